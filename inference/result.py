@@ -1,0 +1,63 @@
+"""What the pipeline gives back for one study. Importable without torch."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from inference.labels import Sequence
+from inference.volume import Volume
+
+Stage = Literal["register", "strip", "normalize", "segment", "cavity", "quality", "measure"]
+Verdict = Literal["scored", "needs_review", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One quality check: what was measured, what follows from it, and a sentence for the reader."""
+
+    name: str
+    value: float
+    verdict: Verdict
+    message: str
+
+
+def worst_verdict(checks: list[Check]) -> Verdict:
+    order: list[Verdict] = ["scored", "needs_review", "failed"]
+    return max((check.verdict for check in checks), key=order.index, default="scored")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyResult:
+    """`labels` and `brain` lie on the grid of the `reference` sequence: the contrast T1, or else the FLAIR."""
+
+    reference: Sequence
+    labels: Volume
+    brain: Volume
+    # For each sequence given, the rigid 4x4 matrix that takes RAS points of the reference to that sequence's.
+    reference_to_sequence: dict[Sequence, np.ndarray]
+    volumes_ml: dict[str, float | None]
+    # The enhancing volume by each method ("network", "otsu"); empty without a contrast T1.
+    enhancing_ml_by_method: dict[str, float]
+    checks: list[Check]
+    model_name: str
+    model_sha256: str
+    device: str
+    seconds_by_stage: dict[str, float]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst_verdict(self.checks)
+
+    def summary(self) -> dict[str, Any]:
+        """Everything but the images, as JSON holds it."""
+        return {
+            "volumes_ml": self.volumes_ml,
+            "enhancing_ml_by_method": self.enhancing_ml_by_method,
+            "quality": {"verdict": self.verdict, "checks": [asdict(check) for check in self.checks]},
+            "reference": self.reference,
+            "reference_to_sequence": {name: matrix.tolist() for name, matrix in self.reference_to_sequence.items()},
+            "model": {"name": self.model_name, "sha256": self.model_sha256},
+            "device": self.device,
+            "seconds_by_stage": self.seconds_by_stage,
+        }
