@@ -1,0 +1,21 @@
+"""The most that LIT reads. Each limit lies well above a real study and is checked before memory or disk is spent."""
+
+import math
+from collections.abc import Iterable
+
+from inference.errors import LitError
+
+GIB = 1024**3
+MAX_UPLOAD_BYTES = 8 * GIB
+MAX_UNPACKED_BYTES = 16 * GIB
+MAX_FILE_BYTES = 2 * GIB
+MAX_FILES = 100_000
+MAX_ARCHIVE_DEPTH = 3
+# Twice a head at 0.4 mm.
+MAX_VOXELS = 400_000_000
+
+
+def check_voxel_count(shape: Iterable[int]) -> None:
+    voxels = math.prod(int(size) for size in shape)
+    if voxels > MAX_VOXELS:
+        raise LitError(f"The scan has {voxels:,} voxels, and the limit is {MAX_VOXELS:,}.")
