@@ -1,0 +1,82 @@
+// What every page shares: structure colours, keyboard shortcuts, small behaviours and failed requests.
+
+export const readJson = (id) => JSON.parse(document.getElementById(id).textContent);
+export const colors = readJson("structure-colors");
+export const csrfToken = document.querySelector('meta[name="csrf-token"]').content;
+
+/** Whether a key press belongs to a field, so that it must not act as a shortcut. */
+export function isTyping(event) {
+  return event.target.matches('textarea, select, input:not([type="checkbox"], [type="radio"], [type="range"])');
+}
+
+export function toast(text, level = "success") {
+  const toasts = document.getElementById("toasts");
+  if ([...toasts.children].some((shown) => shown.textContent === text)) return;
+  const notice = Object.assign(document.createElement("p"), { className: `notice ${level}`, textContent: text });
+  toasts.append(notice);
+  setTimeout(() => notice.remove(), level === "error" ? 10000 : 3000);
+}
+
+function pressShortcut(event) {
+  if (event.key === "Escape") closeMenus();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || isTyping(event)) return;
+  const scope = document.querySelector("dialog[open]") ?? document;
+  const target = scope.querySelector(`[data-key="${CSS.escape(event.key)}"]:not(:disabled)`);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches('a, button, summary, [type="checkbox"], [type="radio"]')) target.click();
+  else target.focus();
+}
+
+function closeMenus(clicked) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(clicked ?? null);
+}
+
+async function copyText(element) {
+  try {
+    await navigator.clipboard.writeText(element.value ?? element.textContent);
+    toast("Copied");
+  } catch {
+    getSelection().selectAllChildren(element);
+    toast("The browser refused the clipboard. The text is selected: copy it with the keyboard.", "error");
+  }
+}
+
+function startPage() {
+  for (const [structure, color] of Object.entries(colors)) {
+    document.documentElement.style.setProperty(`--${structure}`, color);
+  }
+  document.addEventListener("keydown", pressShortcut);
+  document.addEventListener("click", ({ target }) => {
+    closeMenus(target);
+    const { dialog, copy } = target.closest("[data-dialog], [data-copy]")?.dataset ?? {};
+    if (dialog) document.querySelector(dialog).showModal();
+    if (copy) copyText(document.querySelector(copy));
+  });
+  document.addEventListener("change", ({ target }) => target.closest("form[data-autosubmit]")?.requestSubmit());
+  document.addEventListener(
+    "submit",
+    (event) => {
+      const question = event.target.dataset.confirm;
+      if (!question || confirm(question)) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
+  document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken));
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    // After the idle timeout a fragment's request ends at the login page, which must not be swapped into this one.
+    if (!new URL(detail.xhr.responseURL).pathname.endsWith("/login/")) return;
+    detail.shouldSwap = false;
+    location.reload();
+  });
+  document.addEventListener("htmx:sendError", () => toast("LIT cannot be reached. This page may be out of date.", "error"));
+  document.addEventListener("htmx:responseError", ({ detail }) => toast(`That request failed (${detail.xhr.status}).`, "error"));
+}
+
+// With hashed file names this module loads twice: once from the page, and once by its plain name from an import.
+if (!document.documentElement.dataset.started) {
+  document.documentElement.dataset.started = "yes";
+  startPage();
+}

@@ -1,0 +1,56 @@
+"""How scores, volumes and dates look on every page."""
+
+from datetime import date, datetime
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html, json_script
+from django.utils.safestring import SafeString, mark_safe
+
+from inference.labels import COLORS
+
+register = template.Library()
+
+UNKNOWN = mark_safe('<span class="unknown" role="img" aria-label="unknown" title="Unknown">–</span>')
+
+
+def _badge(scheme: str, score: str | None) -> SafeString:
+    if not score:
+        return mark_safe('<span class="score none">not scored</span>')
+    return format_html('<span class="score score-{}" title="{} {}">{}</span>', score.lower(), scheme, score, score)
+
+
+@register.simple_tag
+def btrads(score: str | None) -> SafeString:
+    return _badge("BT-RADS", score)
+
+
+@register.simple_tag
+def rano(score: str | None) -> SafeString:
+    return _badge("RANO", score)
+
+
+@register.simple_tag
+def structure_colors() -> SafeString:
+    return json_script(COLORS, "structure-colors")
+
+
+@register.filter
+def ml(volume_ml: float | None) -> str:
+    return f"{volume_ml:.1f}" if isinstance(volume_ml, int | float) else UNKNOWN
+
+
+@register.filter
+def percent(change: float | None) -> str:
+    if not isinstance(change, int | float):
+        return UNKNOWN
+    return f"{change:+.0f}%".replace("-", "−") if round(change) else "0%"
+
+
+@register.filter
+def day(moment: date | None) -> str:
+    if not moment:
+        return UNKNOWN
+    if isinstance(moment, datetime):
+        moment = timezone.localdate(moment)
+    return f"{moment.day} {moment:%b %Y}"
