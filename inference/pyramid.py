@@ -1,0 +1,106 @@
+"""A scan at three coarse resolutions, with its gradient, to be read at scattered points."""
+
+import itertools
+from functools import cached_property
+
+import numpy as np
+
+from inference.errors import LitError
+from inference.resampling import transform_points
+from inference.volume import Volume
+
+LEVELS_MM = (2.0, 4.0, 8.0)
+# Intensities run from 0 to 1, and air stays below this.
+TISSUE_ABOVE = 0.12
+
+
+class Level:
+    """One resolution. Intensities run from 0 to 1."""
+
+    def __init__(self, volume: Volume, size_mm: float) -> None:
+        self.volume, self.size_mm = _blur(volume, size_mm), size_mm
+        self._to_voxel = np.linalg.inv(volume.affine).astype(np.float32)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        # One row a voxel, so that a single look-up fetches the value and its three derivatives.
+        array = self.volume.array
+        return np.stack([array, *np.gradient(array)], axis=-1).reshape(-1, 4)
+
+    @cached_property
+    def tissue_voxels(self) -> np.ndarray:
+        return np.flatnonzero(self.volume.array > TISSUE_ABOVE)
+
+    @property
+    def tissue_ml(self) -> float:
+        return len(self.tissue_voxels) * self.volume.voxel_ml
+
+    def tissue_points(self, count: int) -> np.ndarray:
+        """RAS points scattered through the tissue, the same ones every time."""
+        random = np.random.default_rng(0)
+        chosen = np.sort(random.choice(self.tissue_voxels, count))
+        voxels = np.stack(np.unravel_index(chosen, self.volume.shape), axis=1) + random.uniform(-0.5, 0.5, (count, 3))
+        return transform_points(self.volume.affine, voxels.clip(0, np.subtract(self.volume.shape, 1)))
+
+    def read(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """At each RAS point: the value, its gradient per mm, and whether the scan reaches there."""
+        voxels = self._to_voxel[:3, :3] @ points.reshape(-1, 3).T.astype(np.float32) + self._to_voxel[:3, 3:]
+        last = np.array(self.volume.shape, np.float32)[:, None] - 1
+        inside = ((voxels > -0.5) & (voxels < last + 0.5)).all(axis=0)
+        voxels = voxels.clip(0, last - 1e-3)
+        floor = np.floor(voxels)
+        weights = (1 - (voxels - floor), voxels - floor)
+        strides = np.array([self.volume.shape[1] * self.volume.shape[2], self.volume.shape[2], 1])
+        first = strides @ floor.astype(np.intp)
+        total = np.zeros((4, len(first)), np.float32)
+        for i, j, k in itertools.product((0, 1), repeat=3):
+            corner = self._table.take(first + strides @ (i, j, k), axis=0)
+            total += corner.T * (weights[i][0] * weights[j][1] * weights[k][2])
+        gradient = total[1:].T @ self._to_voxel[:3, :3]
+        return total[0].reshape(points.shape[:-1]), gradient.reshape(points.shape), inside.reshape(points.shape[:-1])
+
+
+def build_pyramid(scan: Volume) -> list[Level]:
+    """The finest level comes first."""
+    if min(scan.shape) < 2:
+        raise LitError("A scan of a single slice cannot be registered.")
+    volume = _shrink(scan, LEVELS_MM[0])
+    array = np.nan_to_num(volume.array, posinf=0, neginf=0)
+    values = array.ravel()[:: max(array.size // 100_000, 1) | 1]
+    low = np.percentile(values, 2)
+    bright = values[values > max(values.mean(), low)]
+    if not bright.size:
+        raise LitError("A blank scan cannot be registered.")
+    volume = volume.with_array(((array - low) / (np.percentile(bright, 98) - low)).clip(0, 1).astype(np.float32))
+    levels = []
+    for size_mm in LEVELS_MM:
+        volume = _shrink(volume, size_mm)
+        levels.append(Level(volume, size_mm))
+    if not all(level.tissue_ml for level in levels):
+        raise LitError("A scan that shows next to nothing cannot be registered.")
+    return levels
+
+
+def _shrink(volume: Volume, size_mm: float) -> Volume:
+    """Averages whole blocks of voxels, which is far quicker than interpolating and moves nothing."""
+    array = volume.array
+    factors = np.rint(size_mm / volume.spacing_mm - 0.1).clip(1, np.maximum(np.array(array.shape) // 4, 1)).astype(int)
+    for axis in np.argsort(np.abs(array.strides))[::-1]:
+        factor, lines = factors[axis], np.moveaxis(array, axis, 0)
+        stop = len(lines) - len(lines) % factor
+        total = lines[:stop:factor].astype(np.float32)
+        for offset in range(1, factor):
+            total += lines[offset:stop:factor]
+        array = np.moveaxis(total, 0, axis)
+    to_source = np.diag([*factors, 1.0])
+    to_source[:3, 3] = (factors - 1) / 2
+    return Volume(np.ascontiguousarray(array / np.float32(factors.prod())), volume.affine @ to_source)
+
+
+def _blur(volume: Volume, size_mm: float) -> Volume:
+    """Blends each voxel with its neighbours, except across slices that are thick already."""
+    array = volume.array.copy()
+    for axis in np.flatnonzero(volume.spacing_mm < 1.45 * size_mm):
+        lines = np.moveaxis(array, axis, 0)
+        lines[1:-1] = 0.6 * lines[1:-1] + 0.2 * (lines[:-2] + lines[2:])
+    return volume.with_array(array)

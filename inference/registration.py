@@ -1,0 +1,151 @@
+"""Rigid registration of two scans of a head, whatever their sequences.
+
+Mutual information over scattered points is climbed by Fisher scoring, from many starts at 8 mm, from the best few at
+4 mm and from the best one at 2 mm. The result is then judged by a different measure: whether the edges coincide.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.pyramid import Level, build_pyramid
+from inference.resampling import transform_points
+from inference.result import Verdict
+from inference.volume import Volume
+
+REVIEW_BELOW = 0.3
+FAIL_BELOW = 0.15
+
+HEAD_RADIUS_MM = 70.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    # Takes RAS points of the fixed scan to the same anatomy in the moving scan.
+    fixed_to_moving: np.ndarray
+    # 0 where edges agree no better than by chance, 1 where all of them coincide.
+    quality: float
+
+    @property
+    def verdict(self) -> Verdict:
+        return "failed" if self.quality < FAIL_BELOW else "needs_review" if self.quality < REVIEW_BELOW else "scored"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Effort:
+    starts: int
+    points: int
+    bins: int
+    steps: int
+    settled_mm: float
+
+
+# From the coarsest level to the finest.
+_EFFORTS = (
+    _Effort(starts=99, points=1000, bins=12, steps=16, settled_mm=0.5),
+    _Effort(starts=4, points=4000, bins=20, steps=20, settled_mm=0.1),
+    _Effort(starts=1, points=30_000, bins=32, steps=30, settled_mm=0.01),
+)
+
+
+def register_rigid(*, fixed: Volume, moving: Volume) -> Registration:
+    """The same scans always give the same answer. Their headers need only say roughly which way is up and forward."""
+    sampled, other = build_pyramid(fixed), build_pyramid(moving)
+    # Points are drawn from the scan that shows less (no skull, fewer slices), so that each has a counterpart.
+    swapped = other[1].tissue_ml < sampled[1].tissue_ml
+    if swapped:
+        sampled, other = other, sampled
+    poses = _starts(sampled[-1], other[-1])
+    for effort, source, target in zip(_EFFORTS, sampled[::-1], other[::-1], strict=True):
+        poses = _climb(poses[: effort.starts], source, target, effort)
+    return Registration(
+        fixed_to_moving=np.linalg.inv(poses[0]) if swapped else poses[0],
+        quality=_edge_agreement(poses[0], sampled[0], other[0]),
+    )
+
+
+def rigid_motion(rotation: np.ndarray, shift_mm: np.ndarray, *, center: np.ndarray) -> np.ndarray:
+    """The 4x4 matrix that turns about a centre, by a rotation vector in radians, and then shifts."""
+    angle = np.linalg.norm(rotation)
+    skew = np.cross(np.eye(3), rotation / (angle or 1))
+    matrix = np.eye(4)
+    matrix[:3, :3] += np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew
+    matrix[:3, 3] = center + shift_mm - matrix[:3, :3] @ center
+    return matrix
+
+
+def _starts(source: Level, target: Level) -> np.ndarray:
+    """The headers' own alignment, then centre on centre with a spread of turns, and of heights for a neck or a slab."""
+    center = source.tissue_points(2000).mean(axis=0)
+    shift = target.tissue_points(2000).mean(axis=0) - center
+    turns = np.radians([(0, 0, 0), (30, 0, 0), (-30, 0, 0), (0, 30, 0), (0, -30, 0), (0, 0, 30), (0, 0, -30)])
+    poses = [rigid_motion(turn, shift + (0, 0, up), center=center) for turn in turns for up in (0, 30)]
+    offsets = [(0, 0, -30), (0, 0, 60), (0, 30, 15), (0, -30, 15), (30, 0, 15), (-30, 0, 15)]
+    return np.array([np.eye(4), *poses, *(rigid_motion(turns[0], shift + step, center=center) for step in offsets)])
+
+
+def _climb(poses: np.ndarray, source: Level, target: Level, effort: _Effort) -> np.ndarray:
+    """Moves every pose uphill, and returns them best first."""
+    points = source.tissue_points(effort.points)
+    source_bins = np.rint(source.read(points)[0] * (effort.bins - 1)).astype(np.intp)
+    center = points.mean(axis=0)
+    # With turns counted in mm at the head's surface, all six parameters share a unit.
+    arms = ((points - center) / HEAD_RADIUS_MM).astype(np.float32)
+    poses, information = poses.copy(), np.zeros(len(poses))
+    last_steps = np.zeros((len(poses), 6))
+    active = np.arange(len(poses))
+    for _ in range(effort.steps):
+        rotations = poses[active, :3, :3]
+        values, gradients, inside = target.read(points @ rotations.mT + poses[active, None, :3, 3])
+        information[active], slopes = _mutual_information(source_bins, values, inside, effort.bins)
+        pulls = slopes[..., None] * (gradients @ rotations.astype(np.float32))
+        scores = np.concatenate([np.cross(arms, pulls), pulls], axis=-1)
+        fisher = scores.mT @ scores + 1e-4 * np.eye(6)
+        steps = np.linalg.solve(fisher, scores.sum(axis=1)[..., None])[..., 0]
+        # Noise inflates the Fisher matrix and so shortens the steps; momentum makes up for that while they agree.
+        steps += 0.7 * last_steps[active] * ((steps * last_steps[active]).sum(axis=1, keepdims=True) > 0)
+        lengths = np.linalg.norm(steps, axis=1)
+        last_steps[active] = steps / np.maximum(lengths / target.size_mm, 1)[:, None]
+        for index in active:
+            step = last_steps[index]
+            poses[index] = poses[index] @ rigid_motion(step[:3] / HEAD_RADIUS_MM, step[3:], center=center)
+        active = active[lengths > effort.settled_mm]
+        if not active.size:
+            break
+    return poses[np.argsort(-information, kind="stable")]
+
+
+def _mutual_information(
+    source_bins: np.ndarray, values: np.ndarray, inside: np.ndarray, bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pose: the information a point, and how each point's share changes with the value that it meets.
+
+    Points that leave the other scan count as nothing, so that a chance fit of a small overlap cannot win.
+    """
+    count = len(values)
+    cells = (np.arange(count)[:, None] * bins + source_bins) * bins
+    position = values * np.float32(bins - 1.001)
+    lower = position.astype(np.intp)
+    cells, upper_share = cells + lower, (position - lower) * inside
+    joint = np.bincount(cells.ravel(), (inside - upper_share).ravel(), count * bins**2)
+    joint += np.bincount(cells.ravel() + 1, upper_share.ravel(), count * bins**2)
+    joint = joint.reshape(count, bins, bins)
+    window = np.exp(-0.5 * (np.subtract.outer(np.arange(bins), np.arange(bins)) / 0.7) ** 2)
+    smooth = window @ joint @ window + 0.5
+    smooth /= smooth.sum(axis=(1, 2), keepdims=True)
+    log_ratio = np.log(smooth / (smooth.sum(axis=1, keepdims=True) * smooth.sum(axis=2, keepdims=True)))
+    slopes = np.diff(log_ratio, append=0).astype(np.float32).take(cells) * inside * np.float32(bins - 1)
+    return (joint * log_ratio).sum(axis=(1, 2)) / values.shape[1], slopes
+
+
+def _edge_agreement(pose: np.ndarray, source: Level, target: Level) -> float:
+    """How much more nearly parallel the two scans' gradients are than they would be a few mm away."""
+    points = source.tissue_points(8000)
+    gradients = source.read(points)[1]
+    shifts = np.concatenate([np.zeros((1, 3)), 6 * np.eye(3), -6 * np.eye(3)])
+    _, others, inside = target.read(transform_points(pose, points) + shifts[:, None])
+    others = others @ pose[:3, :3]
+    cosines = (gradients * others).sum(axis=-1) ** 2 / ((gradients**2).sum(axis=-1) * (others**2).sum(axis=-1) + 1e-16)
+    agreement = (cosines * inside).sum(axis=1) / np.maximum(inside.sum(axis=1), len(points) / 4)
+    chance = agreement[1:].max()
+    return float(np.clip((agreement[0] - chance) / (1 - chance + 1e-6), 0, 1))

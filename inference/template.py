@@ -1,0 +1,29 @@
+"""The MNI152 brain (ICBM 2009a, symmetric), in which x = 0 is the midline and x < 0 the left."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from inference.formats.nifti import read_nifti
+from inference.registration import register_rigid
+from inference.volume import Volume
+
+
+@cache
+def load_template(kind: Literal["t1", "gm", "wm"] = "t1") -> Volume:
+    """The 1 mm T1 image without its skull, or the share of grey or white matter in each voxel, from 0 to 1."""
+    # Importing nilearn takes seconds, and only its files are needed.
+    package = find_spec("nilearn")
+    assert package and package.origin
+    volume = read_nifti(
+        Path(package.origin).parent / f"datasets/data/mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz"
+    )
+    return volume.with_array((volume.array / volume.array.max()).astype(np.float32))
+
+
+def scan_to_template(scan: Volume, *, brain: Volume) -> np.ndarray:
+    """The rigid matrix that takes the scan's RAS points to the template's. `brain` is a mask on the scan's grid."""
+    return register_rigid(fixed=scan.with_array(scan.array * (brain.array > 0)), moving=load_template()).fixed_to_moving
