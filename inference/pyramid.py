@@ -1,4 +1,4 @@
-"""A scan at three coarse resolutions, with its gradient, to be read at scattered points."""
+"""A scan at two coarse resolutions, with its gradient, to be read at scattered points."""
 
 import itertools
 from functools import cached_property
@@ -9,7 +9,7 @@ from inference.errors import LitError
 from inference.resampling import transform_points
 from inference.volume import Volume
 
-LEVELS_MM = (2.0, 4.0, 8.0)
+LEVELS_MM = (2.0, 4.0)
 # Intensities run from 0 to 1, and air stays below this.
 TISSUE_ABOVE = 0.12
 
@@ -28,17 +28,23 @@ class Level:
         return np.stack([array, *np.gradient(array)], axis=-1).reshape(-1, 4)
 
     @cached_property
-    def tissue_voxels(self) -> np.ndarray:
-        return np.flatnonzero(self.volume.array > TISSUE_ABOVE)
+    def _head_voxels(self) -> np.ndarray:
+        # The air next to the tissue counts too: an edge seen from one side only pulls the fit towards the other.
+        near = self.volume.array > TISSUE_ABOVE
+        for axis in (0, 1, 2) * 2:
+            lines = np.moveaxis(near, axis, 0)
+            lines[1:] |= lines[:-1]
+            lines[:-1] |= lines[1:]
+        return np.flatnonzero(near)
 
     @property
-    def tissue_ml(self) -> float:
-        return len(self.tissue_voxels) * self.volume.voxel_ml
+    def head_ml(self) -> float:
+        return len(self._head_voxels) * self.volume.voxel_ml
 
-    def tissue_points(self, count: int) -> np.ndarray:
-        """RAS points scattered through the tissue, the same ones every time."""
+    def head_points(self, count: int) -> np.ndarray:
+        """RAS points scattered through the head, the same ones every time."""
         random = np.random.default_rng(0)
-        chosen = np.sort(random.choice(self.tissue_voxels, count))
+        chosen = np.sort(random.choice(self._head_voxels, count))
         voxels = np.stack(np.unravel_index(chosen, self.volume.shape), axis=1) + random.uniform(-0.5, 0.5, (count, 3))
         return transform_points(self.volume.affine, voxels.clip(0, np.subtract(self.volume.shape, 1)))
 
@@ -76,7 +82,7 @@ def build_pyramid(scan: Volume) -> list[Level]:
     for size_mm in LEVELS_MM:
         volume = _shrink(volume, size_mm)
         levels.append(Level(volume, size_mm))
-    if not all(level.tissue_ml for level in levels):
+    if not all(level.head_ml for level in levels):
         raise LitError("A scan that shows next to nothing cannot be registered.")
     return levels
 

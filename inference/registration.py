@@ -33,6 +33,7 @@ class Registration:
 
 @dataclass(frozen=True, kw_only=True)
 class _Effort:
+    level: int
     starts: int
     points: int
     bins: int
@@ -42,9 +43,9 @@ class _Effort:
 
 # From the coarsest level to the finest.
 _EFFORTS = (
-    _Effort(starts=99, points=1000, bins=12, steps=16, settled_mm=0.5),
-    _Effort(starts=4, points=4000, bins=20, steps=20, settled_mm=0.1),
-    _Effort(starts=1, points=30_000, bins=32, steps=30, settled_mm=0.01),
+    _Effort(level=1, starts=99, points=1500, bins=14, steps=20, settled_mm=0.5),
+    _Effort(level=1, starts=4, points=6000, bins=20, steps=20, settled_mm=0.1),
+    _Effort(level=0, starts=1, points=50_000, bins=32, steps=30, settled_mm=0.01),
 )
 
 
@@ -52,12 +53,12 @@ def register_rigid(*, fixed: Volume, moving: Volume) -> Registration:
     """The same scans always give the same answer. Their headers need only say roughly which way is up and forward."""
     sampled, other = build_pyramid(fixed), build_pyramid(moving)
     # Points are drawn from the scan that shows less (no skull, fewer slices), so that each has a counterpart.
-    swapped = other[1].tissue_ml < sampled[1].tissue_ml
+    swapped = other[1].head_ml < sampled[1].head_ml
     if swapped:
         sampled, other = other, sampled
     poses = _starts(sampled[-1], other[-1])
-    for effort, source, target in zip(_EFFORTS, sampled[::-1], other[::-1], strict=True):
-        poses = _climb(poses[: effort.starts], source, target, effort)
+    for effort in _EFFORTS:
+        poses = _climb(poses[: effort.starts], sampled[effort.level], other[effort.level], effort)
     return Registration(
         fixed_to_moving=np.linalg.inv(poses[0]) if swapped else poses[0],
         quality=_edge_agreement(poses[0], sampled[0], other[0]),
@@ -76,17 +77,17 @@ def rigid_motion(rotation: np.ndarray, shift_mm: np.ndarray, *, center: np.ndarr
 
 def _starts(source: Level, target: Level) -> np.ndarray:
     """The headers' own alignment, then centre on centre with a spread of turns, and of heights for a neck or a slab."""
-    center = source.tissue_points(2000).mean(axis=0)
-    shift = target.tissue_points(2000).mean(axis=0) - center
+    center = source.head_points(2000).mean(axis=0)
+    shift = target.head_points(2000).mean(axis=0) - center
     turns = np.radians([(0, 0, 0), (30, 0, 0), (-30, 0, 0), (0, 30, 0), (0, -30, 0), (0, 0, 30), (0, 0, -30)])
-    poses = [rigid_motion(turn, shift + (0, 0, up), center=center) for turn in turns for up in (0, 30)]
+    poses = [rigid_motion(turn, shift + np.array([0, 0, up]), center=center) for turn in turns for up in (0, 30)]
     offsets = [(0, 0, -30), (0, 0, 60), (0, 30, 15), (0, -30, 15), (30, 0, 15), (-30, 0, 15)]
     return np.array([np.eye(4), *poses, *(rigid_motion(turns[0], shift + step, center=center) for step in offsets)])
 
 
 def _climb(poses: np.ndarray, source: Level, target: Level, effort: _Effort) -> np.ndarray:
     """Moves every pose uphill, and returns them best first."""
-    points = source.tissue_points(effort.points)
+    points = source.head_points(effort.points)
     source_bins = np.rint(source.read(points)[0] * (effort.bins - 1)).astype(np.intp)
     center = points.mean(axis=0)
     # With turns counted in mm at the head's surface, all six parameters share a unit.
@@ -140,7 +141,7 @@ def _mutual_information(
 
 def _edge_agreement(pose: np.ndarray, source: Level, target: Level) -> float:
     """How much more nearly parallel the two scans' gradients are than they would be a few mm away."""
-    points = source.tissue_points(8000)
+    points = source.head_points(8000)
     gradients = source.read(points)[1]
     shifts = np.concatenate([np.zeros((1, 3)), 6 * np.eye(3), -6 * np.eye(3)])
     _, others, inside = target.read(transform_points(pose, points) + shifts[:, None])
