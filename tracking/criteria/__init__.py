@@ -1,0 +1,1 @@
+"""BT-RADS and RANO as pure functions over one patient's history. No Django."""

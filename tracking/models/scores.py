@@ -1,0 +1,106 @@
+"""Scores as derived from the visits and the clinical facts, and the two choices of people that go into them."""
+
+from django.conf import settings
+from django.db import models
+from tracking.models.accounts import Project
+from tracking.models.patients import Patient, Visit
+
+
+def _other_visit() -> "models.ForeignKey[Visit | None, Visit | None]":
+    # Scoring again mends these after a visit is deleted, so they need neither a constraint nor an index.
+    return models.ForeignKey(
+        Visit, null=True, on_delete=models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+
+
+class Reading(models.Model):
+    """What a list shows of a visit."""
+
+    enhancing_ml = models.FloatField(null=True)
+    flair_ml = models.FloatField(null=True)
+    enhancing_change_percent = models.FloatField(null=True)
+    flair_change_percent = models.FloatField(null=True)
+    btrads = models.CharField(max_length=2, blank=True)
+    rano = models.CharField(max_length=24, blank=True)
+    rano_category = models.CharField(max_length=8, blank=True)
+    progression_probability = models.FloatField(null=True)
+    provisional = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Assessment(Reading):
+    """One visit's automatic scores. Each path is a list of {"question", "answer", "detail"} in the order asked."""
+
+    visit = models.OneToOneField(Visit, on_delete=models.CASCADE, related_name="assessment")
+    patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="assessments")
+    date = models.DateField()
+    preoperative = models.BooleanField(default=False)
+
+    btrads_reason = models.TextField()
+    btrads_rules = models.CharField(max_length=200)
+    btrads_path = models.JSONField(default=list)
+    btrads_missing = models.JSONField(default=list)
+    compared_with = _other_visit()
+
+    rano_reason = models.TextField()
+    rano_rules = models.CharField(max_length=200)
+    rano_path = models.JSONField(default=list)
+    rano_missing = models.JSONField(default=list)
+    baseline_visit = _other_visit()
+    nadir_visit = _other_visit()
+    baseline_ml = models.FloatField(null=True)
+    nadir_ml = models.FloatField(null=True)
+    progression_threshold_ml = models.FloatField(null=True)
+    bidimensional = models.TextField(blank=True)
+
+    progression_path = models.JSONField(default=list)
+    # Changes when anything that these scores rest on changes. A later scan does not change it.
+    inputs_digest = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["date", "visit_id"]
+
+
+class PatientSummary(Reading):
+    """The latest scored visit, copied here so that lists sort without a subquery, and the patient's outcome."""
+
+    patient = models.OneToOneField(Patient, on_delete=models.CASCADE, related_name="summary")
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="summaries")
+    latest = models.ForeignKey(Assessment, null=True, on_delete=models.SET_NULL, related_name="+")
+    latest_date = models.DateField(null=True)
+    visit_count = models.PositiveIntegerField(default=0)
+    btrads_rank = models.SmallIntegerField(default=-1)
+
+    origin_date = models.DateField(null=True)
+    best_response = models.CharField(max_length=2, blank=True)
+    best_change_percent = models.FloatField(null=True)
+    progression_date = models.DateField(null=True)
+    pfs_days = models.IntegerField(null=True)
+    pfs_event = models.BooleanField(default=False)
+    os_days = models.IntegerField(null=True)
+    os_event = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "-btrads_rank", "-latest_date"]),
+            models.Index(fields=["project", "-latest_date"]),
+        ]
+
+
+class FieldOverrule(models.Model):
+    """A reader's word on whether a visit's new lesion lies outside the radiation field."""
+
+    visit = models.OneToOneField(Visit, on_delete=models.CASCADE, related_name="field_overrule")
+    outside_field = models.BooleanField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL, related_name="+")
+    modified_at = models.DateTimeField(auto_now=True)
+
+
+class ProjectTree(models.Model):
+    """The decision tree refitted on a project's signed scores. It stands in for the shipped one."""
+
+    project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="progression_tree")
+    tree = models.JSONField()
+    modified_at = models.DateTimeField(auto_now=True)
