@@ -1,6 +1,7 @@
 """A scan at two coarse resolutions, with its gradient, to be read at scattered points."""
 
 import itertools
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,16 +10,18 @@ from inference.errors import LitError
 from inference.resampling import transform_points
 from inference.volume import Volume
 
-LEVELS_MM = (2.0, 4.0)
+FINE_MM, COARSE_MM = 2.0, 4.0
+SHADING_RADIUS_MM = 4.0
 # Intensities run from 0 to 1, and air stays below this.
 TISSUE_ABOVE = 0.12
 
 
 class Level:
-    """One resolution. Intensities run from 0 to 1."""
+    """One resolution. Values run from 0 to 1."""
 
-    def __init__(self, volume: Volume, size_mm: float) -> None:
-        self.volume, self.size_mm = _blur(volume, size_mm), size_mm
+    def __init__(self, volume: Volume, *, head: np.ndarray, size_mm: float) -> None:
+        self.volume, self.size_mm = volume, size_mm
+        self._head_voxels = np.flatnonzero(head)
         self._to_voxel = np.linalg.inv(volume.affine).astype(np.float32)
 
     @cached_property
@@ -26,16 +29,6 @@ class Level:
         # One row a voxel, so that a single look-up fetches the value and its three derivatives.
         array = self.volume.array
         return np.stack([array, *np.gradient(array)], axis=-1).reshape(-1, 4)
-
-    @cached_property
-    def _head_voxels(self) -> np.ndarray:
-        # The air next to the tissue counts too: an edge seen from one side only pulls the fit towards the other.
-        near = self.volume.array > TISSUE_ABOVE
-        for axis in (0, 1, 2) * 2:
-            lines = np.moveaxis(near, axis, 0)
-            lines[1:] |= lines[:-1]
-            lines[:-1] |= lines[1:]
-        return np.flatnonzero(near)
 
     @property
     def head_ml(self) -> float:
@@ -66,25 +59,55 @@ class Level:
         return total[0].reshape(points.shape[:-1]), gradient.reshape(points.shape), inside.reshape(points.shape[:-1])
 
 
-def build_pyramid(scan: Volume) -> list[Level]:
-    """The finest level comes first."""
+@dataclass(frozen=True, kw_only=True)
+class Pyramid:
+    # The head's shape and brightness, which can be found from far away.
+    coarse: Level
+    # Local contrast alone, which a coil's uneven brightness cannot pull aside.
+    fine: Level
+
+
+def build_pyramid(scan: Volume) -> Pyramid:
     if min(scan.shape) < 2:
         raise LitError("A scan of a single slice cannot be registered.")
-    volume = _shrink(scan, LEVELS_MM[0])
+    scaled = _scale(_shrink(scan, FINE_MM))
+    fine, coarse = _blur(scaled, FINE_MM), _blur(_shrink(scaled, COARSE_MM), COARSE_MM)
+    head = _head(fine)
+    return Pyramid(
+        coarse=Level(coarse, head=_head(coarse), size_mm=COARSE_MM),
+        fine=Level(_local_contrast(fine, head), head=head, size_mm=FINE_MM),
+    )
+
+
+def _scale(volume: Volume) -> Volume:
     array = np.nan_to_num(volume.array, posinf=0, neginf=0)
     values = array.ravel()[:: max(array.size // 100_000, 1) | 1]
     low = np.percentile(values, 2)
     bright = values[values > max(values.mean(), low)]
-    if not bright.size:
+    span = np.percentile(bright, 98) - low if bright.size else np.inf
+    return volume.with_array(((array - low) / span).clip(0, 1).astype(np.float32))
+
+
+def _head(volume: Volume) -> np.ndarray:
+    """The tissue and the air next to it: an edge seen from one side only would pull the fit towards the other."""
+    near = volume.array > TISSUE_ABOVE
+    if not near.any():
         raise LitError("A blank scan cannot be registered.")
-    volume = volume.with_array(((array - low) / (np.percentile(bright, 98) - low)).clip(0, 1).astype(np.float32))
-    levels = []
-    for size_mm in LEVELS_MM:
-        volume = _shrink(volume, size_mm)
-        levels.append(Level(volume, size_mm))
-    if not all(level.head_ml for level in levels):
-        raise LitError("A scan that shows next to nothing cannot be registered.")
-    return levels
+    for axis in (0, 1, 2) * 2:
+        lines = np.moveaxis(near, axis, 0)
+        lines[1:] |= lines[:-1]
+        lines[:-1] |= lines[1:]
+    return near
+
+
+def _local_contrast(volume: Volume, head: np.ndarray) -> Volume:
+    shading = volume.array
+    for axis, radius in enumerate(np.rint(SHADING_RADIUS_MM / volume.spacing_mm).astype(int)):
+        padded = np.pad(shading, [(radius * (other == axis),) * 2 for other in range(3)], mode="edge")
+        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * radius + 1, axis=axis)
+        shading = np.add.reduce(list(np.moveaxis(windows, -1, 0))) / np.float32(2 * radius + 1)
+    detail = volume.array - shading
+    return volume.with_array(0.5 + 0.5 * np.tanh(detail / (1.5 * detail[head].std() + 1e-6)))
 
 
 def _shrink(volume: Volume, size_mm: float) -> Volume:

@@ -1,7 +1,7 @@
 """Rigid registration of two scans of a head, whatever their sequences.
 
-Mutual information over scattered points is climbed by Fisher scoring, from many starts at 8 mm, from the best few at
-4 mm and from the best one at 2 mm. The result is then judged by a different measure: whether the edges coincide.
+Mutual information over scattered points is climbed by Fisher scoring, from many starts at 4 mm and from the best of
+them at 2 mm. The result is then judged by a different measure: whether the edges coincide.
 """
 
 from dataclasses import dataclass
@@ -13,17 +13,20 @@ from inference.resampling import transform_points
 from inference.result import Verdict
 from inference.volume import Volume
 
-REVIEW_BELOW = 0.3
-FAIL_BELOW = 0.15
+REVIEW_BELOW = 0.05
+FAIL_BELOW = 0.02
 
 HEAD_RADIUS_MM = 70.0
+NUDGE_MM = 3.0
+# A smaller correction than this is within the method's own error, and would only blur the scan by resampling it.
+ALREADY_ALIGNED_MM = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
 class Registration:
     # Takes RAS points of the fixed scan to the same anatomy in the moving scan.
     fixed_to_moving: np.ndarray
-    # 0 where edges agree no better than by chance, 1 where all of them coincide.
+    # 0 where a nudge would line the edges up as well or better, 1 where all of them coincide.
     quality: float
 
     @property
@@ -33,35 +36,33 @@ class Registration:
 
 @dataclass(frozen=True, kw_only=True)
 class _Effort:
-    level: int
-    starts: int
     points: int
     bins: int
     steps: int
     settled_mm: float
 
 
-# From the coarsest level to the finest.
-_EFFORTS = (
-    _Effort(level=1, starts=99, points=1500, bins=14, steps=20, settled_mm=0.5),
-    _Effort(level=1, starts=4, points=6000, bins=20, steps=20, settled_mm=0.1),
-    _Effort(level=0, starts=1, points=50_000, bins=32, steps=30, settled_mm=0.01),
-)
+_SEARCH = _Effort(points=1500, bins=14, steps=20, settled_mm=0.5)
+_CHOOSE = _Effort(points=6000, bins=20, steps=20, settled_mm=0.1)
+_REFINE = _Effort(points=50_000, bins=24, steps=30, settled_mm=0.01)
 
 
 def register_rigid(*, fixed: Volume, moving: Volume) -> Registration:
     """The same scans always give the same answer. Their headers need only say roughly which way is up and forward."""
-    sampled, other = build_pyramid(fixed), build_pyramid(moving)
+    source, target = build_pyramid(fixed), build_pyramid(moving)
     # Points are drawn from the scan that shows less (no skull, fewer slices), so that each has a counterpart.
-    swapped = other[1].head_ml < sampled[1].head_ml
+    swapped = target.coarse.head_ml < source.coarse.head_ml
     if swapped:
-        sampled, other = other, sampled
-    poses = _starts(sampled[-1], other[-1])
-    for effort in _EFFORTS:
-        poses = _climb(poses[: effort.starts], sampled[effort.level], other[effort.level], effort)
+        source, target = target, source
+    poses = _climb(_starts(source.coarse, target.coarse), source.coarse, target.coarse, _SEARCH)
+    poses = _climb(poses[:4], source.coarse, target.coarse, _CHOOSE)
+    pose = _climb(poses[:1], source.fine, target.fine, _REFINE)[0]
+    points = source.coarse.head_points(1000)
+    if np.linalg.norm(transform_points(pose, points) - points, axis=1).mean() < ALREADY_ALIGNED_MM:
+        pose = np.eye(4)
     return Registration(
-        fixed_to_moving=np.linalg.inv(poses[0]) if swapped else poses[0],
-        quality=_edge_agreement(poses[0], sampled[0], other[0]),
+        fixed_to_moving=np.linalg.inv(pose) if swapped else pose,
+        quality=alignment_quality(pose, source.fine, target.fine),
     )
 
 
@@ -139,14 +140,26 @@ def _mutual_information(
     return (joint * log_ratio).sum(axis=(1, 2)) / values.shape[1], slopes
 
 
-def _edge_agreement(pose: np.ndarray, source: Level, target: Level) -> float:
-    """How much more nearly parallel the two scans' gradients are than they would be a few mm away."""
-    points = source.head_points(8000)
+def alignment_quality(pose: np.ndarray, source: Level, target: Level) -> float:
+    """How much better the edges line up at this pose than after the best of twelve nudges.
+
+    A pose that is a few mm out is beaten by a nudge, and a pose that is far out is no better than one: both score 0.
+    """
+    points = source.head_points(12_000)
     gradients = source.read(points)[1]
-    shifts = np.concatenate([np.zeros((1, 3)), 6 * np.eye(3), -6 * np.eye(3)])
-    _, others, inside = target.read(transform_points(pose, points) + shifts[:, None])
-    others = others @ pose[:3, :3]
-    cosines = (gradients * others).sum(axis=-1) ** 2 / ((gradients**2).sum(axis=-1) * (others**2).sum(axis=-1) + 1e-16)
-    agreement = (cosines * inside).sum(axis=1) / np.maximum(inside.sum(axis=1), len(points) / 4)
-    chance = agreement[1:].max()
-    return float(np.clip((agreement[0] - chance) / (1 - chance + 1e-6), 0, 1))
+    strength = np.linalg.norm(gradients, axis=1)
+    edges = strength > np.median(strength)
+    points, directions = points[edges], gradients[edges] / strength[edges, None]
+    if not edges.any():
+        return 0.0
+    thickest_mm = max(*source.volume.spacing_mm, *target.volume.spacing_mm)
+    nudges = np.concatenate([np.zeros((1, 6)), np.eye(6), -np.eye(6)]) * max(NUDGE_MM, 0.8 * thickest_mm)
+    center = points.mean(axis=0)
+    # A turn moves only part of the head along its edges' normals, so it is made larger to match a shift.
+    poses = np.array([pose @ rigid_motion(1.5 * n[:3] / HEAD_RADIUS_MM, n[3:], center=center) for n in nudges])
+    _, others, inside = target.read(points @ poses[:, :3, :3].mT + poses[:, None, :3, 3])
+    others = others @ poses[:, :3, :3]
+    parallel = (directions * others).sum(axis=-1) ** 2 / ((others**2).sum(axis=-1) + 1e-12)
+    agreement = (parallel * inside).sum(axis=1) / np.maximum(inside.sum(axis=1), len(points) / 4)
+    rival = agreement[1:].max()
+    return float(max(agreement[0] - rival, 0) / (1 - rival + 1e-6))
