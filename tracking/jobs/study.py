@@ -1,0 +1,77 @@
+"""The way of a study through the worker."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from inference.errors import LitError
+from inference.result import Check
+from tracking.jobs.queue import set_stage, update_held
+from tracking.models.jobs import Job
+from tracking.models.patients import Quality, Visit
+from tracking.models.scans import Segmentation, Source
+from tracking.refresh import refresh_patient
+from tracking.series import input_checksums
+from tracking.storage import load_scans
+from tracking.versions import store_version
+
+
+def process_study(job: Job) -> dict[str, Any]:
+    """Every step finds out what is already done, so that a job which is run again finishes the rest."""
+    from tracking.intake.steps import prepare_visit
+    from tracking.survival.steps import after_segmentation
+    from tracking.viewer.pictures import render_pictures
+
+    set_stage(job, "read")
+    visit = job.visit or prepare_visit(job)
+    update_held(job, visit=visit, patient=visit.patient)
+
+    segmentation = reusable_segmentation(job, visit) or segment(job, visit)
+    render_pictures(segmentation)
+    refresh_patient(visit.patient, on_stage=partial(set_stage, job))
+    if segmentation.quality == Quality.FAILED:
+        raise LitError(next(check["message"] for check in segmentation.checks if check["verdict"] == "failed"))
+    after_segmentation(visit)
+    return {"segmentation": segmentation.pk}
+
+
+def reusable_segmentation(job: Job, visit: Visit) -> Segmentation | None:
+    """The same scans, sent again, must not replace a version that someone may have corrected."""
+    current = visit.segmentation
+    if current is None or current.input_sha256 != input_checksums(visit):
+        return None
+    asked_again = job.payload.get("resegment") or current.quality == Quality.FAILED
+    return None if asked_again and current.created_at < job.created_at else current
+
+
+def segment(job: Job, visit: Visit) -> Segmentation:
+    from inference.pipeline import segment_study
+
+    from tracking.finetune.active import model_folder
+
+    seen_version = visit.segmentation.version if visit.segmentation else 0
+    try:
+        result = segment_study(load_scans(visit), model=model_folder(job.project), on_stage=partial(set_stage, job))
+    except LitError:
+        visit.patient.visits.filter(pk=visit.pk, quality=Quality.PENDING).update(quality=Quality.FAILED)
+        raise
+    result = replace(result, checks=[*result.checks, *protocol_checks(visit)])
+    return store_version(
+        visit,
+        result.labels,
+        source=Source.MODEL,
+        result=result,
+        base_version=seen_version,
+        guard=partial(update_held, job),
+    )
+
+
+def protocol_checks(visit: Visit) -> list[Check]:
+    from inference.protocol import protocol_change
+
+    previous = visit.patient.visits.measured().filter(date__lt=visit.date, segmentation__isnull=False).last()
+    return [protocol_change(spacings(previous), spacings(visit))] if previous else []
+
+
+def spacings(visit: Visit) -> dict[Any, Any]:
+    return dict(visit.series.values_list("sequence", "spacing_mm"))

@@ -1,0 +1,52 @@
+"""The study job, and the sweep that repairs what a crash left behind."""
+
+import logging
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from tracking.jobs.queue import change, enqueue, job_kind, periodic, wake_on_commit
+from tracking.models.jobs import UNFINISHED, Job, Status
+from tracking.models.patients import Patient
+from tracking.refresh import refresh_patient
+
+logger = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 3
+MISSED_HEARTBEATS = 6
+
+
+@job_kind("study", queue="inference")
+def study(job: Job) -> dict[str, Any]:
+    from tracking.jobs.study import process_study
+
+    return process_study(job)
+
+
+@job_kind("refresh", queue="light")
+def refresh(job: Job) -> None:
+    if job.patient:
+        refresh_patient(job.patient)
+
+
+@periodic(seconds=2 * settings.JOB_HEARTBEAT_SECONDS)
+def sweep() -> None:
+    now = timezone.now()
+    cutoff = now - timedelta(seconds=MISSED_HEARTBEATS * settings.JOB_HEARTBEAT_SECONDS)
+    silent = Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=cutoff)
+    if silent.exists():
+        error = f"The worker stopped in the middle of this job {MAX_ATTEMPTS} times, perhaps for lack of memory."
+        spent = silent.filter(attempts__gte=MAX_ATTEMPTS)
+        failed = change(spent, status=Status.FAILED, claim=None, error=error, finished_at=now)
+        requeued = change(silent, status=Status.QUEUED, stage="", claim=None)
+        logger.warning("Of the jobs whose worker fell silent, %d run again and %d failed", requeued, failed)
+
+    # One try for each change: a refresh that fails stays in view as a failed job, and is not repeated for ever.
+    for patient in Patient.objects.filter(stale_since__lt=cutoff).exclude(jobs__status__in=UNFINISHED):
+        if not patient.jobs.filter(kind="refresh", created_at__gte=patient.stale_since).exists():
+            enqueue("refresh", patient=patient)
+
+    for queue in Job.objects.filter(status=Status.QUEUED).values_list("queue", flat=True).distinct():
+        wake_on_commit(queue)

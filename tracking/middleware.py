@@ -1,0 +1,69 @@
+"""What holds for every request."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import logout
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from inference.errors import LitError
+
+# Noting activity more often than this would only add a write to every request.
+ACTIVITY_STEP_SECONDS = 20
+
+
+class Middleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        return self.get_response(request)
+
+
+class BrowserPolicyMiddleware(Middleware):
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        # PostgreSQL cannot compare text that holds a NUL, so it would fail wherever a view searched for it.
+        if "%00" in request.META.get("QUERY_STRING", ""):
+            return HttpResponse("The address holds a NUL character.", status=400, content_type="text/plain")
+        response = self.get_response(request)
+        policy = "; ".join(f"{name} {sources}" for name, sources in settings.CONTENT_SECURITY_POLICY.items())
+        response["Content-Security-Policy"] = policy
+        # Reading rooms share computers: Back must not bring up a patient after logging out.
+        response.setdefault("Cache-Control", "no-store")
+        return response
+
+
+class IdleTimeoutMiddleware(Middleware):
+    """Ends a session that has been left alone. A page's own polling does not count as use."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.user.is_authenticated:
+            active_at = request.session.setdefault("active_at", time.time())
+            idle_seconds = time.time() - active_at
+            if idle_seconds > settings.IDLE_MINUTES * 60:
+                logout(request)
+            elif idle_seconds > ACTIVITY_STEP_SECONDS and "X-Background" not in request.headers:
+                request.session["active_at"] = time.time()
+        return self.get_response(request)
+
+
+class LoginMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        if "HX-Request" in request.headers:
+            # Reloading leads the whole page to the login form, which a redirect would put inside one of its panels.
+            return HttpResponse(status=401, headers={"HX-Refresh": "true"})
+        return super().handle_no_permission(request, view_func)
+
+
+class DomainErrorMiddleware(Middleware):
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, LitError):
+            return None
+        status = getattr(exception, "http_status", 400)
+        if "HX-Request" in request.headers:
+            return HttpResponse(str(exception), status=status, content_type="text/plain; charset=utf-8")
+        return render(request, "400.html", {"message": str(exception)}, status=status)

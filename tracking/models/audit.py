@@ -1,0 +1,34 @@
+"""Who did what. The database itself refuses to change or delete these rows."""
+
+from django.db import models
+from django.utils import timezone
+
+
+class Action(models.TextChoices):
+    VIEW = "view", "Viewed"
+    DOWNLOAD = "download", "Downloaded"
+    CHANGE = "change", "Changed"
+    SIGN = "sign", "Signed"
+    EXPORT = "export", "Exported"
+    DELETE = "delete", "Deleted"
+    DENIED = "denied", "Was refused"
+    LOGIN = "login", "Logged in"
+    LOGIN_FAILED = "login_failed", "Failed to log in"
+
+
+class AuditEvent(models.Model):
+    """It holds names and numbers in place of foreign keys, because it outlives what it speaks of."""
+
+    at = models.DateTimeField(default=timezone.now)
+    username = models.CharField(max_length=150, blank=True)
+    token_prefix = models.CharField(max_length=12, blank=True)
+    address = models.CharField(max_length=64, blank=True)
+    action = models.CharField(max_length=20, choices=Action)
+    project_id = models.BigIntegerField(null=True, blank=True)
+    patient_id = models.BigIntegerField(null=True, blank=True, db_index=True)
+    patient_code = models.CharField(max_length=64, blank=True)
+    target = models.CharField(max_length=100, blank=True)
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project_id", "-id"])]

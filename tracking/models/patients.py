@@ -1,0 +1,88 @@
+"""Patients and their visits."""
+
+from django.db import models
+
+from inference.labels import STRUCTURES
+from tracking.models.accounts import Project
+
+
+class Patient(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="patients")
+    code = models.CharField(max_length=64)
+    synthetic = models.BooleanField(default=False)
+    # A keyed hash of the hospital's record number, by which the patient's next study finds this record.
+    identity_hash = models.CharField(max_length=64, blank=True)
+    # Set from a change to the visits until lesions and scores have caught up with it.
+    stale_since = models.DateTimeField(null=True, blank=True, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    modified_at = models.DateTimeField(auto_now=True, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "code"], name="one_patient_a_code"),
+            models.UniqueConstraint(
+                fields=["project", "identity_hash"], condition=~models.Q(identity_hash=""), name="one_patient_a_person"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def folder(self) -> str:
+        return f"patients/{self.pk}"
+
+
+class Quality(models.TextChoices):
+    PENDING = "pending"
+    SCORED = "scored"
+    NEEDS_REVIEW = "needs_review", "Needs review"
+    FAILED = "failed"
+
+
+MEASURED = (Quality.SCORED, Quality.NEEDS_REVIEW)
+
+
+class VisitQuerySet(models.QuerySet["Visit"]):
+    def measured(self) -> "VisitQuerySet":
+        """The visits whose volumes may be scored, charted and exported."""
+        return self.filter(quality__in=MEASURED)
+
+
+class Visit(models.Model):
+    """One study. The volumes repeat the current segmentation's, or come from a table where there are no images."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="visits")
+    date = models.DateField()
+    # What makes the same study, sent twice, one visit.
+    fingerprint = models.CharField(max_length=128, blank=True)
+    segmentation = models.ForeignKey("Segmentation", models.SET_NULL, null=True, blank=True, related_name="+")
+    enhancing_ml = models.FloatField(null=True, blank=True)
+    flair_ml = models.FloatField(null=True, blank=True)
+    necrotic_ml = models.FloatField(null=True, blank=True)
+    cavity_ml = models.FloatField(null=True, blank=True)
+    gtv1_ml = models.FloatField(null=True, blank=True)
+    gtv2_ml = models.FloatField(null=True, blank=True)
+    new_lesion = models.BooleanField(null=True, blank=True)
+    quality = models.CharField(max_length=20, choices=Quality, default=Quality.PENDING)
+    created_at = models.DateTimeField(auto_now_add=True)
+    modified_at = models.DateTimeField(auto_now=True, db_index=True)
+
+    objects = VisitQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["date", "id"]
+        indexes = [models.Index(fields=["patient", "date"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["patient", "fingerprint"], condition=~models.Q(fingerprint=""), name="one_visit_a_study"
+            )
+        ]
+
+    @property
+    def folder(self) -> str:
+        return f"patients/{self.patient_id}/visits/{self.pk}"
+
+    @property
+    def volumes_ml(self) -> dict[str, float | None]:
+        return {name: getattr(self, f"{name}_ml") for name in STRUCTURES}

@@ -1,0 +1,25 @@
+"""Keeping what is derived from a patient's visits, lesions and scores, in step with them."""
+
+from collections.abc import Callable
+
+from django.utils import timezone
+
+from tracking.models.patients import Patient
+
+
+def mark_stale(patient: Patient) -> None:
+    """Call inside the transaction that changes the visits: if a crash follows, the sweep finishes the refresh."""
+    now = timezone.now()
+    Patient.objects.filter(pk=patient.pk).update(stale_since=now, modified_at=now)
+
+
+def refresh_patient(patient: Patient, *, on_stage: Callable[[str], None] = lambda stage: None) -> None:
+    from tracking.lesions.update import track_lesions
+    from tracking.scoring.rescore import rescore
+
+    started = timezone.now()
+    on_stage("lesions")
+    track_lesions(patient)
+    on_stage("score")
+    rescore(patient)
+    Patient.objects.filter(pk=patient.pk, stale_since__lte=started).update(stale_since=None, modified_at=timezone.now())

@@ -1,0 +1,31 @@
+"""Storing a visit's images."""
+
+from pathlib import Path
+
+from inference.labels import Sequence
+from inference.volume import Volume
+from tracking.models.patients import Visit
+from tracking.models.scans import Series
+from tracking.storage import save_file, save_volume, unique_name
+
+
+def add_series(
+    visit: Visit, sequence: Sequence, volume: Volume, *, originals: Path | None = None, description: str = ""
+) -> Series:
+    """Store a scan as the visit's given sequence, in place of any that it had."""
+    image = save_volume(volume, unique_name(visit.folder, f"{sequence}.nii.gz"))
+    archive = save_file(originals, unique_name(visit.folder, f"{sequence}-dicom.zip")) if originals else None
+    fields = {
+        "file": image.name,
+        "sha256": image.sha256,
+        "originals": archive.name if archive else "",
+        "originals_sha256": archive.sha256 if archive else "",
+        "spacing_mm": volume.spacing_mm.round(4).tolist(),
+        "shape": list(volume.shape),
+        "description": description[:200],
+    }
+    return Series.objects.update_or_create(visit=visit, sequence=sequence, defaults=fields)[0]
+
+
+def input_checksums(visit: Visit) -> dict[str, str]:
+    return dict(visit.series.values_list("sequence", "sha256"))
