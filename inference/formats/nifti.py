@@ -37,10 +37,14 @@ def read_nifti(path: Path | str) -> Volume:
 
 def write_nifti(volume: Volume, path: Path | str) -> None:
     """Writes .nii or .nii.gz. The same volume always gives the same bytes."""
-    array = volume.array.astype(np.uint8) if volume.array.dtype == bool else volume.array
-    image = nib.Nifti1Image(array, volume.affine, dtype=np.int32 if array.dtype == np.int64 else array.dtype)
-    image.set_qform(volume.affine, code="scanner")
-    image.set_sform(volume.affine, code="scanner")
+    write_image(volume.array, volume.affine, path)
+
+
+def write_image(array: np.ndarray, affine: np.ndarray, path: Path | str) -> None:
+    array = array.astype(np.uint8) if array.dtype == bool else array
+    image = nib.Nifti1Image(array, affine, dtype=np.int32 if array.dtype == np.int64 else array.dtype)
+    image.set_qform(affine, code="scanner")
+    image.set_sform(affine, code="scanner")
     image.header.set_xyzt_units("mm")
     image.to_filename(path)
 

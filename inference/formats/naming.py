@@ -1,0 +1,86 @@
+"""What a series' name says of it, in the many ways that sites and tools write names."""
+
+import re
+import unicodedata
+from typing import Literal
+
+Weighting = Literal["t1", "t2", "flair"]
+
+
+def _words(alternatives: str) -> re.Pattern[str]:
+    """Matches any of the alternatives where no letter adjoins it."""
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(alternatives.split())})(?![a-z])")
+
+
+NOT_ANATOMICAL = {
+    "a localiser": _words(r"\w*scout\w* locali[sz]\w* loc topogram survey reperage 3\s?pl(ane)? tri\s?plan\w* aahead"),
+    "a calibration": _words(r"calib\w* cal asset\scal\w* ref\s?scan field\s?map\w* b[01]\s?map fmap shim\w*"),
+    "diffusion": _words(r"[a-z]?dwi [a-z]?dti [a-z]?adc dw diff\w* trace\w? fa tensor b\s?1000 b0 resolve tract\w*"),
+    "perfusion": _words(r"\w*perf\w* pwi dsc dce \w{0,2}asl [nr]{0,2}cb[vf] mtt ttp ktrans dyn\w* permeab\w*"),
+    "functional": _words(r"f\s?mri bold ep2d\w* epi resting rsfmri"),
+    "susceptibility": _words(r"[a-z]?swi\w* swan t2\s?\* t2\s?star\w* hemo\w* haem\w* suscep\w* ven\s?bold mpgr medic"),
+    "angiography": _words(r"mra mrv tof\w* angio\w* \w*mip pjn venogra\w*"),
+    "a subtraction": _words(r"sub(?!\s?[a-z]*\d) subt\w* soustr\w* delta\s?t1"),
+    "a mask": _words(r"\w*mask\w* [dp]?seg segm\w* label\w* roi gtv ctv ptv contour\w* truth gt annot\w* pred\w*ion"),
+    "a map": _words(r"t[12]\s?map\w* maps? mapping phase pha spectro\w* mrs csi svs screen\s?(save|shot)"),
+    "not the brain": _words(r"[ctl]?spine cervical thoracic lumbar [hbl]ws neck"),
+}
+PART_OF_HEAD = _words(r"orbit\w* pit pituitary sella\w* hypophys\w* iacs? iam hippo\w* tmj")
+REFORMAT = _words(r"reformat\w* rfmt recon\w* reslice\w*")
+FLAIR = re.compile(r"flair|dark\s?fl|(?<![a-z])(da\s?fl|t2\s?f|fluid\satt\w*|fla)(?![a-z])")
+# A weighting may be run together with a plane or a vendor's prefix: "3DAXT1", "sT1W".
+PREFIX = r"(?:(?<![a-z])[a-z]?|ax|axial|sag|cor|tra|[23]d|[ft]?se|pre|post)"
+T1 = re.compile(rf"{PREFIX}t1(?!\d\d)")
+T2 = re.compile(rf"{PREFIX}t2(?!\d\d)")
+T1_FAMILY = re.compile(r"mp\s?2?rage|spgr|bravo|(?<![a-z])(tfl|tfe|vibe|lava|thrive)(?![a-z])")
+INVERSION = _words(r"tirm")
+GRADIENT_ECHO = _words(r"gre ffe fl2d flash ciss fiesta trufi bffe")
+PROTON_DENSITY = _words(r"pdw? proton")
+AGENT = r"(?:c|ce|cm|km|mdc|gd|gad[a-z]*|con|cont|[ck]ontrast[a-z]*|inj[a-z]*|dotarem|magnevist|multihance|prohance)"
+NOT_ABOUT_CONTRAST = re.compile(
+    r"(pre|post)\s?(op|surg|rt|rad|treat|tx|fossa|process|biops|resec|scan)[a-z]*|posterior"
+)
+WITHOUT_CONTRAST = re.compile(
+    rf"(?<![a-z])(?:(?:pre|prae|non?|sans|sin|sem|senza|ohne|without|w\s?o|avant|vor)\s?{AGENT}|"
+    r"pre|prae|nativ[a-z]*|nat|plain|unenh[a-z]*|w\s?o|without|nc|t1n|minus\sc)(?![a-z])"
+)
+WITH_CONTRAST = re.compile(
+    rf"(?<![a-z])(?:(?:post|p|w|with)?{AGENT}|post|pg|enh|enhanced|ct1|cet1|post(?=t1))(?![a-z])|t1w?(?:{AGENT}|post)(?![a-z])|\+$"
+)
+# In "pre and post" or "W/WO" the name is the examination's, and says nothing of this series.
+BOTH_WAYS = _words(r"w\s?(and\s)?w\s?o w\s?o\s(and\s)?w pre\s(and\s)?post with\s(and\s)?without")
+
+
+def normalized(name: str) -> str:
+    text = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    text = re.sub(r"(?<![^ _])(-c|c-)(?![^ _])", " minus c ", text)
+    text = re.sub(r"(?<![a-z])sub-[a-z0-9]+|(?<![a-z])ses-[a-z0-9]+", " ", text)
+    return " ".join(re.sub(r"[^a-z0-9+*]", " ", text).split())
+
+
+def not_anatomical(name: str) -> str:
+    """What else the name says that the series is, or ""."""
+    text = normalized(name)
+    found = next((kind for kind, pattern in NOT_ANATOMICAL.items() if pattern.search(text)), "")
+    gradient_echo_t2 = T2.search(text) and GRADIENT_ECHO.search(text)
+    return found or ("susceptibility" if gradient_echo_t2 else "")
+
+
+def weighting(name: str) -> Weighting | None:
+    text = normalized(name)
+    # "T1 FLAIR" is T1-weighted.
+    if T1.search(text) and not T2.search(text):
+        return "t1"
+    if FLAIR.search(text) or (T2.search(text) and INVERSION.search(text)):
+        return "flair"
+    if T2.search(text):
+        return None if T1.search(text) else "t2"
+    return "t1" if T1_FAMILY.search(text) else None
+
+
+def contrast(name: str) -> bool | None:
+    """Whether the name says that contrast was given, or None if it does not say."""
+    text = NOT_ABOUT_CONTRAST.sub(" ", BOTH_WAYS.sub(" ", normalized(name))).strip()
+    if WITHOUT_CONTRAST.search(text):
+        return False
+    return True if WITH_CONTRAST.search(text) else None
