@@ -1,0 +1,1 @@
+"""Radiotherapy targets, and the DICOM objects that carry contours, measurements and dose."""

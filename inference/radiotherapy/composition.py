@@ -1,0 +1,44 @@
+"""From regions that may overlap to LIT's label map."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from inference.errors import LitError
+from inference.labels import STRUCTURES, Label
+from inference.segmentation.otsu import remove_cavity
+from inference.volume import Volume
+
+PARTS = ("necrotic", "cavity", "enhancing")
+
+
+def is_complete(structures: set[str]) -> bool:
+    """Whether these regions describe both the FLAIR lesion and the core."""
+    return bool(structures & {"gtv1", "flair"}) and bool(structures & {"gtv2", *PARTS})
+
+
+def compose_labels(
+    masks: Mapping[str, np.ndarray], *, kept: np.ndarray, t1c: Volume, brain: np.ndarray | None, dark: Label
+) -> np.ndarray:
+    """The label map that the regions make when drawn over `kept`, which fills in whatever they do not describe.
+
+    A GTV2 is divided by Otsu's method into enhancement and the `dark` rest, unless the enhancement is given too.
+    """
+    labels = kept.astype(np.uint8)
+    redrawn = [label for name in masks if name != "gtv1" for label in STRUCTURES[name]]
+    labels[np.isin(labels, redrawn)] = Label.BACKGROUND if "flair" in masks else Label.FLAIR
+    if "gtv1" in masks:
+        labels[~masks["gtv1"]] = Label.BACKGROUND
+    for name in {"gtv1", "flair"} & set(masks):
+        labels[masks[name] & (labels == Label.BACKGROUND)] = Label.FLAIR
+    if "gtv2" in masks:
+        labels[masks["gtv2"]] = dark
+        if "enhancing" not in masks and masks["gtv2"].any():
+            if brain is None:
+                raise LitError("A GTV2 is divided by the brightness of normal brain, so wait for the visit's job.")
+            labels[remove_cavity(t1c, masks["gtv2"], brain=brain)] = Label.ENHANCING
+    # An outline of the enhancing rim often takes in what the rim surrounds, so the inner parts are drawn last.
+    for name in reversed(PARTS):
+        if name in masks:
+            labels[masks[name]] = STRUCTURES[name][0]
+    return labels

@@ -1,0 +1,47 @@
+"""What a region that was drawn elsewhere stands for, and where it lies on a scan."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from inference.errors import LitError
+from inference.labels import STRUCTURES, Label
+from inference.resampling import resample, transform_points
+from inference.volume import Volume
+
+# A bare "GTV" or "tumour" is left out: sites use those for either GTV.
+USUAL_NAMES = {
+    "gtv1": r"gtv(1|low|flair|t2|46|4600|50|5000)(gy)?|wholetumou?r|wt",
+    "gtv2": r"gtv(2|high|boost|t1c?|60|6000)(gy)?|tumou?rcore|tc",
+    "enhancing": r"enhancing(tumou?r|lesion|tissue)?|enhancement|et",
+    "flair": r"flair(lesion|hyperintensity)?|(peritumou?ral)?o?edema|snfh",
+    "necrotic": r"necrosis|necrotic(core)?|netc|ncr",
+    "cavity": r"(resection|surgical)?cavity|rc",
+}
+MOST_LOST = 0.02
+
+
+def guess_roles(names: Mapping[int, str], *, numbered: bool) -> dict[int, str]:
+    """The structure that each region's name leaves no doubt about. `numbered` says that they are a mask's labels."""
+    if numbered:
+        # Without a 3, a 1 may be a binary mask and a 4 the enhancing tumour of BraTS before 2023.
+        by_label = {labels[0].value: name for name, labels in STRUCTURES.items() if len(labels) == 1}
+        sure = Label.ENHANCING in names and set(names) <= set(by_label)
+        return {number: by_label[number] for number in names} if sure else {}
+    return {
+        number: structure
+        for number, name in names.items()
+        for structure, pattern in USUAL_NAMES.items()
+        if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))
+    }
+
+
+def place(mask: Volume, *, onto: Volume, may_overhang: bool = False) -> np.ndarray:
+    """A region on a scan's grid. Losing a part of it unnoticed would give a wrong volume."""
+    if not may_overhang and mask.array.any():
+        voxels = transform_points(np.linalg.inv(onto.affine) @ mask.affine, np.argwhere(mask.array))
+        lost = ((voxels < -0.5) | (voxels > np.array(onto.shape) - 0.5)).any(axis=1).mean()
+        if lost > MOST_LOST:
+            raise LitError(f"{lost:.0%} of a region lies outside this visit's scan, so it was drawn on another.")
+    return resample(mask, onto=onto, nearest=True).array

@@ -1,0 +1,123 @@
+"""The images that an export refers to, and what every exported object shares with them."""
+
+import io
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from uuid import NAMESPACE_OID, uuid5
+
+import numpy as np
+from pydicom import Dataset, dcmwrite
+from pydicom.dataset import FileMetaDataset
+
+from inference.formats.dicom import Stack
+from inference.volume import Volume
+
+# The standard wants these in every object, if only empty.
+PATIENT_AND_STUDY = (
+    "PatientName",
+    "PatientID",
+    "PatientBirthDate",
+    "PatientSex",
+    "StudyDate",
+    "StudyTime",
+    "StudyID",
+    "AccessionNumber",
+    "ReferringPhysicianName",
+)
+COPIED_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
+MANUFACTURER = "LIT"
+MODEL_NAME = "Longitudinal Imaging Tracker"
+VERSION = version("lit-tracker")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A series on the grid [column, row, slice], with each slice's header and its frame number in that file."""
+
+    grid: Volume
+    headers: list[Dataset]
+    frame_numbers: list[int]
+
+    def __post_init__(self) -> None:
+        for header in self.headers:
+            for keyword in (*PATIENT_AND_STUDY, "PositionReferenceIndicator"):
+                header.setdefault(keyword)
+            if "PerFrameFunctionalGroupsSequence" in header and not header.get("SharedFunctionalGroupsSequence"):
+                header.SharedFunctionalGroupsSequence = [Dataset()]
+            if not header.get("FrameOfReferenceUID"):
+                header.FrameOfReferenceUID = stable_uid(header.SeriesInstanceUID, "frame of reference")
+
+    @classmethod
+    def of(cls, stack: Stack) -> "Source":
+        """Reads no pixels: the grid's values are all zero."""
+        grid = Volume(np.broadcast_to(np.uint8(0), stack.shape), stack.affine)
+        return cls(grid=grid, headers=stack.datasets(), frame_numbers=[frame.index + 1 for frame in stack.frames])
+
+    @property
+    def header(self) -> Dataset:
+        return self.headers[0]
+
+    @property
+    def files(self) -> list[Dataset]:
+        return list({header.SOPInstanceUID: header for header in self.headers}.values())
+
+    @property
+    def is_multiframe(self) -> bool:
+        return "PerFrameFunctionalGroupsSequence" in self.header or max(self.frame_numbers) > 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Which segmentation is exported. The same one always gets the same UIDs, so that an archive keeps one copy."""
+
+    key: str
+    created: datetime
+    algorithm: str
+    by_hand: bool
+
+    def uid(self, *purpose: object) -> str:
+        return stable_uid(self.key, *purpose)
+
+    @property
+    def date(self) -> str:
+        return self.created.strftime("%Y%m%d")
+
+    @property
+    def time(self) -> str:
+        return self.created.strftime("%H%M%S")
+
+
+def stable_uid(*parts: object) -> str:
+    return f"2.25.{uuid5(NAMESPACE_OID, repr(parts)).int}"
+
+
+def item(**values: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def in_same_study(header: Dataset, *, transfer_syntax: str, **values: object) -> Dataset:
+    """A new object of LIT's, for the patient, study and frame of reference of `header`."""
+    dataset = item(
+        SpecificCharacterSet="ISO_IR 192",
+        StudyInstanceUID=header.StudyInstanceUID,
+        FrameOfReferenceUID=header.FrameOfReferenceUID,
+        PositionReferenceIndicator=header.get("PositionReferenceIndicator"),
+        Manufacturer=MANUFACTURER,
+        ManufacturerModelName=MODEL_NAME,
+        SoftwareVersions=VERSION,
+        **{keyword: str(header.get(keyword) or "") for keyword in PATIENT_AND_STUDY},
+        **{keyword: header.get(keyword) for keyword in COPIED_IF_PRESENT if keyword in header},
+        **values,
+    )
+    dataset.file_meta = FileMetaDataset(item(TransferSyntaxUID=transfer_syntax))
+    return dataset
+
+
+def encode(dataset: Dataset) -> bytes:
+    buffer = io.BytesIO()
+    dcmwrite(buffer, dataset, enforce_file_format=True)
+    return buffer.getvalue()

@@ -1,0 +1,91 @@
+"""From a label map to GTVs, CTVs and PTVs, named by TG-263."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inference.errors import LitError
+from inference.labels import COLORS, STRUCTURE_NAMES
+from inference.measure import structure_mask
+from inference.radiotherapy.margins import expand
+from inference.volume import Volume
+
+MAX_MARGIN_MM = 50
+DOSE_LEVELS = {"gtv1": "Low", "gtv2": "High"}
+CONTENTS = {"gtv1": "FLAIR lesion, enhancement, necrosis and cavity", "gtv2": "Enhancement, necrosis and cavity"}
+MARGIN_COLORS = {"CTV_Low": "#7FD4C1", "PTV_Low": "#0072B2", "CTV_High": "#F4A582", "PTV_High": "#B2182B"}
+UNTRIMMED = "Not trimmed at the falx or the tentorium"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Margins:
+    """None leaves a target out."""
+
+    ctv_low_mm: float | None = None
+    ctv_high_mm: float | None = None
+    ptv_mm: float | None = None
+
+
+PRESETS = {
+    "gtv": Margins(),
+    "estro-eano": Margins(ctv_high_mm=15, ptv_mm=3),
+    "nrg": Margins(ctv_low_mm=20, ctv_high_mm=20, ptv_mm=3),
+}
+PRESET_NAMES = {
+    "gtv": "GTVs only",
+    "estro-eano": "ESTRO-EANO 2023: GTV2 + 15 mm, PTV + 3 mm",
+    "nrg": "NRG: GTV1 and GTV2 + 20 mm, PTVs + 3 mm",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    mask: np.ndarray
+    color: str
+    description: str
+    kind: str = "GTV"
+
+
+def choose_margins(preset: str, **own_mm: float | None) -> Margins:
+    """A preset, with the user's own margins in place of its values."""
+    given = {name: value for name, value in own_mm.items() if value is not None}
+    if not all(0 <= value <= MAX_MARGIN_MM for value in given.values()):
+        raise LitError(f"A margin must lie between 0 and {MAX_MARGIN_MM} mm.")
+    margins = replace(PRESETS[preset], **given)
+    if margins.ptv_mm is not None and margins.ctv_low_mm is None and margins.ctv_high_mm is None:
+        raise LitError("A PTV is grown from a CTV, so give a CTV margin too (it may be 0).")
+    return margins
+
+
+def make_targets(labels: Volume, *, brain: np.ndarray, known: Collection[str], margins: Margins) -> list[Target]:
+    """`known` names the structures that the scan can show."""
+    targets = []
+    for structure, ctv_mm in (("gtv1", margins.ctv_low_mm), ("gtv2", margins.ctv_high_mm)):
+        level = DOSE_LEVELS[structure]
+        gtv = structure_mask(labels.array, structure)
+        if structure not in known or not gtv.any():
+            if ctv_mm is not None:
+                state = "is empty" if structure in known else "is unknown without a contrast T1"
+                raise LitError(f"{STRUCTURE_NAMES[structure]} {state}, so no CTV can be grown from it.")
+            continue
+        targets.append(Target(name=f"GTV_{level}", mask=gtv, color=COLORS[structure], description=CONTENTS[structure]))
+        if ctv_mm is None:
+            continue
+        # A cavity that opens on the skull can lie outside the brain mask, and a CTV must still hold its GTV.
+        ctv = np.logical_and(expand(labels.with_array(gtv), ctv_mm), brain) | gtv
+        targets.append(_grown(f"CTV_{level}", ctv, f"GTV_{level} + {ctv_mm:g} mm, clipped to the brain"))
+        if margins.ptv_mm is not None:
+            ptv = expand(labels.with_array(ctv), margins.ptv_mm)
+            targets.append(_grown(f"PTV_{level}", ptv, f"CTV_{level} + {margins.ptv_mm:g} mm"))
+    if not targets:
+        raise LitError("The segmentation is empty, so it has no contours to export.")
+    return targets
+
+
+def _grown(name: str, mask: np.ndarray, recipe: str) -> Target:
+    sentences = [recipe, UNTRIMMED]
+    if any(np.moveaxis(mask, axis, 0)[[0, -1]].any() for axis in range(3)):
+        sentences.append("Cut off at the edge of the scan")
+    return Target(name=name, kind=name[:3], mask=mask, color=MARGIN_COLORS[name], description=". ".join(sentences))
