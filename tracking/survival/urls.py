@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from tracking.survival import views
+
+urlpatterns = [path("patients/<int:patient_id>/prognosis/", views.prognosis, name="prognosis")]
+api_urlpatterns = [path("patients/<int:patient_id>/survival/", views.SurvivalView.as_view(), name="api-survival")]

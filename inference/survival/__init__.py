@@ -1,0 +1,1 @@
+"""Overall survival of patients with glioblastoma, from what is known before the operation."""

@@ -1,0 +1,12 @@
+"""Which model's classes lead: the one whose validation is the better."""
+
+from typing import Any, Literal
+
+from inference.survival.classes import TWO_CLASSES
+
+
+def default_model(clinical: list[dict[str, Any]], ensemble: dict[str, Any]) -> Literal["clinical", "ensemble"]:
+    """Compares the lower 95% limits of the 12-month AUC, so that a lucky result on few patients does not win."""
+    patients = sum(report["patients"] for report in clinical)
+    clinical_low = sum(report["patients"] * report["model"]["auc_12_months"]["low"] for report in clinical) / patients
+    return "ensemble" if ensemble[TWO_CLASSES.name]["model"]["auc"]["low"] > clinical_low else "clinical"

@@ -1,0 +1,58 @@
+"""One patient's prognosis, from the record as it stands now. The page and the API both show this."""
+
+from dataclasses import asdict
+from typing import Any
+
+from inference.survival.choice import default_model
+from inference.survival.classes import SCHEMES
+from inference.survival.clinical.prognosis import prognosis
+from tracking.models.patients import Patient
+from tracking.models.survival import ImageEvidence
+from tracking.survival.active import clinical_model, ensemble_model
+from tracking.survival.records import Records
+from tracking.survival.subjects import Subject, subject_of
+from tracking.survival.tasks import is_waiting, missing_input, request_ensemble
+
+
+def predict(patient: Patient) -> dict[str, Any]:
+    subject = subject_of(Records([patient.pk]), patient.pk)
+    if subject.refusal:
+        empty = dict.fromkeys(["visit", "date", "facts", "default_model", "clinical", "ensemble"])
+        return {"refusal": subject.refusal, "notes": [], **empty}
+    # An operation's date, entered after the scans, can make another scan the pre-operative one.
+    request_ensemble(patient)
+    model = clinical_model()
+    return {
+        "refusal": None,
+        "notes": subject.notes,
+        "visit": subject.visit.id,
+        "date": subject.visit.date,
+        "facts": asdict(subject.facts) | {"whole_tumor_ml": subject.facts.total_ml},
+        "default_model": default_model(model.validation, ensemble_model().validation),
+        "clinical": prognosis(model, subject.facts) | {"fitted_on": model.fitted_on, "validation": model.validation},
+        "ensemble": _ensemble(subject),
+    }
+
+
+def _ensemble(subject: Subject) -> dict[str, Any]:
+    model, visit = ensemble_model(), subject.visit
+    validation = {
+        scheme.name: {
+            "patients": model.validation[scheme.name]["patients"],
+            "auc": model.validation[scheme.name]["model"]["auc"],
+            "age_alone_auc": model.validation[scheme.name]["age_alone"]["auc"],
+            "accuracy": model.validation[scheme.name]["accuracy"],
+        }
+        for scheme in SCHEMES
+    }
+    result = {"status": "unavailable", "reason": None, "validation": validation} | dict.fromkeys(validation)
+    if reason := missing_input(visit.id, visit.segmentation_id):
+        return result | {"reason": reason}
+    # The job is asked about first: it writes its row before it ends.
+    waiting = is_waiting(visit.id, visit.segmentation_id)
+    row = ImageEvidence.objects.filter(segmentation_id=visit.segmentation_id, model_sha256=model.sha256).first()
+    if row and row.by_scheme and subject.facts.age:
+        return result | {"status": "ready"} | model.predict(row.by_scheme, age=subject.facts.age)
+    if waiting:
+        return result | {"status": "waiting"}
+    return result | {"reason": (row and row.problem) or "The image model's job did not finish."}
