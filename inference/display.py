@@ -1,14 +1,20 @@
 """How a scan is turned and windowed for the eye, in pictures and in the viewer alike."""
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
-from inference.volume import Volume
+from inference.volume import Volume, bounding_box
 
 SAMPLE_MM = 3.0
 # The part of the head's box, along each axis, that holds brain and no scalp.
 BRAIN_FRACTION = 0.6
+WHITE = 0.65
+SKULL_MM = 16.0
+SHORTEST_SIDE = 0.7
+FINEST_MM = (0.75, 0.75, 1.0)
+COARSEST_MM = 1.0
 
 
 def upright(volume: Volume) -> Volume:
@@ -42,6 +48,33 @@ def display_window(scan: Volume) -> tuple[float, float]:
     central = head[(np.abs(head - head.mean(axis=0)) <= np.ptp(head, axis=0) * BRAIN_FRACTION / 2 + 1).all(axis=1)]
     usual, brightest = np.percentile(values[tuple((central if len(central) else head).T)], [50, 99.7]) - black
     return black, black + (float(max(2 * usual, min(brightest, 3.5 * usual))) or 1.0)
+
+
+def to_bytes(scan: Volume, window: tuple[float, float]) -> Volume:
+    """One byte a voxel, with the window's white at `WHITE` of the range, so that a reader can still widen it."""
+    black, white = window
+    levels = (scan.array.astype(np.float32) - np.float32(black)) * np.float32(255 * WHITE / (white - black))
+    return scan.with_array(np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8))
+
+
+def comparison_grid(brain: Volume) -> Volume:
+    """An empty upright grid around a brain and its skull, in the planes of its scan, to show every visit on."""
+    brain = upright(brain)
+    box = bounding_box(brain.array) if brain.array.any() else tuple(slice(0, size) for size in brain.shape)
+    brain = brain.crop(box)
+    extent_mm = brain.spacing_mm * brain.shape
+    # One side much shorter than the longest means that this scan left out brain, which later scans may show.
+    extent_mm += 2 * np.maximum(SHORTEST_SIDE * extent_mm.max() - extent_mm, 0) + 2 * SKULL_MM
+    spacing_mm = np.clip(brain.spacing_mm, FINEST_MM, COARSEST_MM)
+    # An even number of voxels is added, so that where the spacing is kept the scan's own voxels are shown.
+    shape = brain.shape + 2 * np.ceil((extent_mm / spacing_mm - brain.shape) / 2).astype(int)
+    scale = np.diag([*(spacing_mm / brain.spacing_mm), 1])
+    scale[:3, 3] = (np.array(brain.shape) - 1) / 2 - scale[:3, :3] @ (shape - 1) / 2
+    return empty_grid(shape, brain.affine @ scale)
+
+
+def empty_grid(shape: Iterable[int], affine: np.ndarray) -> Volume:
+    return Volume(np.broadcast_to(np.uint8(0), tuple(shape)), affine)
 
 
 def _sample(scan: Volume) -> Volume:

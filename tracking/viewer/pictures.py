@@ -1,0 +1,119 @@
+"""What is worked out once for each version of a segmentation: its pictures, and where its lesion and brain lie."""
+
+import io
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from django.core.files.storage import default_storage
+
+from inference.display import comparison_grid, empty_grid
+from inference.errors import LitError
+from inference.labels import Sequence
+from inference.volume import Volume
+from tracking.models.patients import Visit
+from tracking.models.scans import Segmentation, Series
+from tracking.storage import load_volume, save_bytes
+
+TILE_PIXELS = 448
+
+
+def shown_series(segmentation: Segmentation) -> dict[Sequence, Series]:
+    """The contrast T1 and the FLAIR, or the T2 in its place, of the scans that this version was made from."""
+    found: dict[Any, Series] = {
+        series.sequence: series
+        for series in segmentation.visit.series.all()
+        if segmentation.input_sha256.get(series.sequence) == series.sha256
+    }
+    wanted: list[Sequence] = ["t1c", "flair" if "flair" in found else "t2"]
+    return {sequence: found[sequence] for sequence in wanted if sequence in found}
+
+
+def get_shown_series(segmentation: Segmentation, sequence: Any) -> Series:
+    if series := shown_series(segmentation).get(sequence):
+        return series
+    raise LitError(f"Version {segmentation.version} was not made from such a scan, or the scan has been replaced.")
+
+
+def labels_to_series(segmentation: Segmentation, series: Series) -> np.ndarray:
+    return np.array(segmentation.reference_to_sequence.get(series.sequence, np.eye(4)))
+
+
+def cached(visit: Visit, filename: str, make: Callable[[], bytes]) -> bytes:
+    """A file's name must say all that it was made from. Any of them can be deleted, and is then made again."""
+    name = f"{visit.folder}/cache/{filename}"
+    try:
+        with default_storage.open(name) as file:
+            return file.read()
+    except FileNotFoundError:
+        content = make()
+        save_bytes(content, name)
+        return content
+
+
+def render_pictures(segmentation: Segmentation) -> None:
+    """Fills the cache, so that the first reader does not wait."""
+    for sequence in shown_series(segmentation):
+        picture(segmentation, sequence)
+
+
+def picture(segmentation: Segmentation, sequence: str) -> bytes:
+    """A square JPEG of the axial slice through the lesion."""
+    series = get_shown_series(segmentation, sequence)
+
+    def draw() -> bytes:
+        from inference.pictures import key_slices
+
+        scan = load_volume(series.file)
+        aligned = Volume(scan.array, np.linalg.inv(labels_to_series(segmentation, series)) @ scan.affine)
+        point = np.array(lesion_point(segmentation))
+        return _jpeg(key_slices(load_volume(segmentation.labels), [aligned], size=TILE_PIXELS, point=point))
+
+    return cached(segmentation.visit, f"{_key(segmentation)}-{sequence}.jpg", draw)
+
+
+def picture_pair(segmentation: Segmentation) -> bytes:
+    """The contrast T1 beside the FLAIR."""
+    from PIL import Image
+
+    sequences = list(shown_series(segmentation)) or [segmentation.reference]
+
+    def join() -> bytes:
+        tiles = [np.asarray(Image.open(io.BytesIO(picture(segmentation, sequence)))) for sequence in sequences]
+        return _jpeg(Image.fromarray(np.hstack(tiles)))
+
+    return cached(segmentation.visit, f"{_key(segmentation)}.jpg", join)
+
+
+def lesion_point(segmentation: Segmentation) -> list[float]:
+    return _places(segmentation)["lesion"]
+
+
+def grid_around(segmentation: Segmentation) -> Volume:
+    places = _places(segmentation)
+    return empty_grid(places["shape"], np.array(places["affine"]))
+
+
+def _places(segmentation: Segmentation) -> dict[str, Any]:
+    def find() -> bytes:
+        from inference.pictures import lesion_center
+
+        labels = load_volume(segmentation.labels)
+        brain = load_volume(segmentation.brain) if segmentation.brain else empty_grid(labels.shape, labels.affine)
+        grid = comparison_grid(brain)
+        places = {"lesion": lesion_center(labels).tolist(), "shape": grid.shape, "affine": grid.affine.tolist()}
+        return json.dumps(places).encode()
+
+    return json.loads(cached(segmentation.visit, f"{_key(segmentation)}.json", find))
+
+
+def _key(segmentation: Segmentation) -> str:
+    return f"v{segmentation.version}-{segmentation.sha256[:12]}"
+
+
+def _jpeg(image: Any) -> bytes:
+    stream = io.BytesIO()
+    # Without colour subsampling, which would smear the outlines.
+    image.save(stream, "JPEG", quality=90, subsampling=0)
+    return stream.getvalue()
