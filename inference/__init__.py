@@ -1,0 +1,6 @@
+"""Images in, measurements out. No Django."""
+
+import os
+
+# Read by torch at its first allocation. Page faults otherwise take a third of a U-Net's time on the CPU.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

@@ -12,14 +12,26 @@ def structure_mask(labels: np.ndarray, structure: str) -> np.ndarray:
     return np.logical_or.reduce([labels == label.value for label in STRUCTURES[structure]])
 
 
-def knowable_structures(sequences: Collection[Sequence]) -> set[str]:
-    """Without a contrast T1 the lesion cannot be divided into its parts, so only the whole is known."""
-    return set(STRUCTURES) if "t1c" in sequences else {"gtv1"}
+def knowable_structures(sequences: Collection[Sequence], *, outputs: Collection[str] = STRUCTURES) -> set[str]:
+    """What can be told from these sequences, by a model with these outputs.
+
+    Without a contrast T1 the lesion cannot be divided into its parts, so only the whole is known.
+    """
+    known = set(outputs) if "t1c" in sequences else {"gtv1"} & set(outputs)
+    if "gtv2" in known:
+        known.add("enhancing")
+    if {"gtv1", "gtv2"} <= known:
+        known.add("flair")
+    if {"gtv2", "cavity"} <= known:
+        known.add("necrotic")
+    return known
 
 
-def measure_volumes(labels: Volume, *, sequences: Collection[Sequence]) -> dict[str, float | None]:
-    """Each structure's volume in mL, or None where the sequences given cannot show it."""
-    known = knowable_structures(sequences)
+def measure_volumes(
+    labels: Volume, *, sequences: Collection[Sequence], outputs: Collection[str] = STRUCTURES
+) -> dict[str, float | None]:
+    """Each structure's volume in mL, or None where it cannot be known."""
+    known = knowable_structures(sequences, outputs=outputs)
     return {
         name: round(labels.ml(structure_mask(labels.array, name)), 3) if name in known else None for name in STRUCTURES
     }

@@ -1,0 +1,1 @@
+"""How close segmentations come to reference labels."""

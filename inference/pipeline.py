@@ -1,0 +1,136 @@
+"""One study, from its scans to labels and volumes."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from inference.errors import LitError
+from inference.labels import SEQUENCE_NAMES, Label, Sequence
+from inference.measure import knowable_structures, measure_volumes, structure_mask
+from inference.preprocessing.brain import background_value, find_brain
+from inference.preprocessing.channels import normalize, plan_channels
+from inference.preprocessing.grid import network_grid
+from inference.registration import register_rigid
+from inference.resampling import resample
+from inference.result import Check, Stage, StudyResult
+from inference.segmentation import quality
+from inference.segmentation.labeling import label_scan
+from inference.segmentation.model import load_model
+from inference.segmentation.otsu import remove_cavity
+from inference.segmentation.plan import BRAIN_MODEL, TUMOR_MODEL, Plan
+from inference.volume import Volume
+
+
+def segment_study(
+    scans: Mapping[Sequence, Volume], *, model: Path | None = None, on_stage: Callable[[Stage], None] | None = None
+) -> StudyResult:
+    """Raises LitError, and gives no volumes, where a scan cannot be used or fails quality control."""
+    seconds: dict[str, float] = {}
+
+    @contextmanager
+    def stage(name: Stage) -> Iterator[None]:
+        if on_stage:
+            on_stage(name)
+        started = time.perf_counter()
+        yield
+        seconds[name] = round(time.perf_counter() - started, 3)
+
+    network = load_model(model or TUMOR_MODEL)
+    scans = _usable_scans(scans, network.plan)
+    reference: Sequence = "t1c" if "t1c" in scans else "flair"
+    fixed = scans[reference]
+    with stage("register"):
+        aligned = {name: register_rigid(fixed=fixed, moving=scan) for name, scan in scans.items() if name != reference}
+    with stage("strip"):
+        brain = find_brain(fixed)
+        checks = _passing(quality.check_brain(brain, scan=fixed))
+    with stage("normalize"):
+        transforms: dict[Sequence, np.ndarray] = {reference: np.eye(4)}
+        for name, registration in aligned.items():
+            found = quality.check_alignment(name, registration, scan=scans[name], brain=brain)
+            # T1 and T2 only refine what the others show, so a study does better without a bad one.
+            if name in ("t1", "t2") and "flair" in scans and any(check.verdict != "scored" for check in found):
+                checks += [_left_out(check) for check in found if check.verdict != "scored"]
+            else:
+                checks += _passing(found)
+                transforms[name] = registration.fixed_to_moving
+        grid = network_grid(brain, network.plan)
+        inside = resample(brain, onto=grid, nearest=True).array
+        normalized = {
+            name: normalize(resample(scans[name], onto=grid, onto_to_volume=matrix).array, brain=inside, sequence=name)
+            for name, matrix in transforms.items()
+        }
+        channels = np.stack(plan_channels(normalized, brain=inside, plan=network.plan))
+    with stage("segment"):
+        known = knowable_structures(transforms, outputs=network.plan.outputs)
+        outputs = zip(network.plan.outputs, network.logits(channels), strict=True)
+        logits = {name: grid.with_array(output) for name, output in outputs if name in known}
+        labels = label_scan(logits, brain=brain)
+    with stage("cavity"):
+        by_method = {}
+        if "gtv2" in known:
+            otsu = remove_cavity(fixed, structure_mask(labels.array, "gtv2"), brain=brain.array)
+            by_method["otsu"] = round(labels.ml(otsu), 3)
+            if "enhancing" in logits:
+                by_method["network"] = round(labels.ml(labels.array == Label.ENHANCING.value), 3)
+            else:
+                labels.array[otsu] = Label.ENHANCING
+    with stage("quality"):
+        checks += quality.check_protocol({name: scans[name] for name in transforms})
+        checks += quality.check_lesion(labels, logits, scan=fixed)
+    with stage("measure"):
+        volumes_ml = measure_volumes(labels, sequences=transforms, outputs=network.plan.outputs)
+    return StudyResult(
+        reference=reference,
+        labels=labels,
+        brain=brain,
+        reference_to_sequence=transforms,
+        volumes_ml=volumes_ml,
+        enhancing_ml_by_method=by_method,
+        checks=checks,
+        model_name=network.plan.name,
+        model_sha256=network.sha256,
+        device=network.device.type,
+        seconds_by_stage=seconds,
+    )
+
+
+def warm_up(model: Path | None = None) -> None:
+    """Loads the networks and starts the device, so that a worker's first study is as quick as its next."""
+    for folder in (BRAIN_MODEL, model or TUMOR_MODEL):
+        network = load_model(folder)
+        network.logits(np.zeros((len(network.plan.channels), 32, 32, 32), np.float32))
+
+
+def _usable_scans(scans: Mapping[Sequence, Volume], plan: Plan) -> dict[Sequence, Volume]:
+    """The sequences that the model reads, each with a background of zero."""
+    if "flair" not in scans and not {"t1c", "t2"} <= scans.keys() & set(plan.channels):
+        given = " and ".join(SEQUENCE_NAMES[name] for name in scans) or "no scan"
+        raise LitError(f"The FLAIR is missing: the study has {given}, which cannot show the whole lesion.")
+    if "t1c" not in scans and not knowable_structures(scans, outputs=plan.outputs):
+        raise LitError(f"The contrast T1 is missing, and the model '{plan.name}' needs it.")
+    usable = {}
+    for name, scan in scans.items():
+        if scan.array.min() == scan.array.max():
+            raise LitError(f"The {SEQUENCE_NAMES[name]} is blank, so the brain mask is empty.")
+        if name in plan.channels or name == "t1c":
+            background = background_value(scan.array)
+            usable[name] = scan.with_array(scan.array - np.float32(background)) if background else scan
+    if "t1c" in scans and "flair" in scans and np.array_equal(scans["t1c"].array, scans["flair"].array):
+        raise LitError("The contrast T1 and the FLAIR are the same image.")
+    return usable
+
+
+def _passing(checks: list[Check]) -> list[Check]:
+    for check in checks:
+        if check.verdict == "failed":
+            raise LitError(check.message)
+    return checks
+
+
+def _left_out(check: Check) -> Check:
+    return replace(check, verdict="scored", message=f"{check.message} It was left out.")

@@ -1,0 +1,45 @@
+"""The grid that a network works on."""
+
+import itertools
+
+import numpy as np
+
+from inference.display import upright
+from inference.resampling import transform_points
+from inference.segmentation.plan import Plan
+from inference.volume import Volume, bounding_box
+
+# A five-level U-Net halves each side four times.
+SIDE_MULTIPLE = 16
+BRAIN_MARGIN_MM = 2
+
+
+def corner_points(volume: Volume) -> np.ndarray:
+    """The centres of the eight corner voxels, in RAS mm."""
+    return transform_points(volume.affine, np.array(list(itertools.product(*[(0, side - 1) for side in volume.shape]))))
+
+
+def cubic_grid(scan: Volume, *, spacing_mm: float) -> Volume:
+    """An empty grid of cubes over a scan, nearest to RAS.
+
+    It follows the scan's own axes and voxel centres, so that a scan at this spacing is not blurred by interpolation.
+    """
+    scan = upright(scan)
+    left, _, right = np.linalg.svd(scan.affine[:3, :3] / scan.spacing_mm)
+    axes = left @ right
+    along_axes = corner_points(scan) @ axes
+    needed = np.round(np.ptp(along_axes, axis=0) / spacing_mm).astype(int) + 1
+    padding = -needed % SIDE_MULTIPLE
+    affine = np.eye(4)
+    affine[:3, :3] = axes * spacing_mm
+    affine[:3, 3] = axes @ (along_axes.min(axis=0) - padding // 2 * spacing_mm)
+    return Volume(np.zeros(needed + padding, np.uint8), affine)
+
+
+def network_grid(brain: Volume, plan: Plan) -> Volume:
+    if plan.grid_shape:
+        whole = upright(brain)
+        steps = (np.array(whole.shape) - 1) / (np.array(plan.grid_shape) - 1)
+        return Volume(np.zeros(plan.grid_shape, np.uint8), whole.affine @ np.diag([*steps, 1]))
+    box = bounding_box(brain.array, margin=np.ceil(BRAIN_MARGIN_MM / brain.spacing_mm))
+    return cubic_grid(brain.crop(box), spacing_mm=plan.spacing_mm)

@@ -1,0 +1,1 @@
+"""Networks, and the way from their output to labels."""

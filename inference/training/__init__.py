@@ -1,0 +1,1 @@
+"""Training segmentation models: cases, recipes, losses and the one loop."""
