@@ -1,6 +1,6 @@
 """Predictions for many patients at once, as columns of the cohort export."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from inference.survival.classes import SCHEMES
@@ -9,7 +9,7 @@ from tracking.models.patients import Patient
 from tracking.models.survival import ImageEvidence
 from tracking.survival.active import clinical_model, ensemble_model
 from tracking.survival.records import Records
-from tracking.survival.subjects import subject_of
+from tracking.survival.subjects import Subject, subject_of
 
 # A cohort export also holds the time that was really survived, so this one says what it is.
 RENAMED = {"median_days": "survival_predicted_median_days"}
@@ -23,12 +23,11 @@ COLUMNS = (
 
 def survival_columns(patients: Iterable[Patient]) -> dict[int, dict[str, Any]]:
     """COLUMNS by patient id, in a number of queries that does not grow with the patients."""
-    ids = [patient.pk for patient in patients]
-    return predictions(Records(ids), ids)
+    records = Records(ids := [patient.pk for patient in patients])
+    return predictions(records, {pk: subject_of(records, pk) for pk in ids})
 
 
-def predictions(records: Records, patients: Collection[int]) -> dict[int, dict[str, Any]]:
-    subjects = {patient: subject_of(records, patient) for patient in patients}
+def predictions(records: Records, subjects: dict[int, Subject]) -> dict[int, dict[str, Any]]:
     columns = {pk: dict.fromkeys(COLUMNS) | {"survival_refusal": subject.refusal} for pk, subject in subjects.items()}
     accepted = {pk: subject for pk, subject in subjects.items() if not subject.refusal}
 

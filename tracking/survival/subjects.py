@@ -13,6 +13,7 @@ from tracking.survival.records import Records
 # The models' patients were scanned days before their operation. A scan or a KPS further off describes another state.
 NEAR = timedelta(days=90)
 CAVITY_ML = 1.0
+NOTHING_KNOWN = Facts(age=None)
 RECORD_OPERATION = "Record the date of the first operation."
 
 
@@ -21,7 +22,7 @@ class Subject:
     """`visit` is a row of VISIT_FIELDS. Where there is a `refusal`, nothing may be predicted."""
 
     visit: Any = None
-    facts: Facts = Facts(age=None)
+    facts: Facts = NOTHING_KNOWN
     refusal: str | None = None
     notes: tuple[str, ...] = ()
 

@@ -1,0 +1,85 @@
+"""A project's patients as one cohort: their records, outcomes, and what was known of them at a landmark."""
+
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
+
+from django.db.models import DateField, ExpressionWrapper, F, Min, QuerySet
+
+from inference.survival.classes import DAYS_PER_MONTH
+from tracking.models.accounts import Project
+from tracking.models.clinical import AdverseEvent, ExtraFields, Medication
+from tracking.models.patients import Patient
+from tracking.models.scores import Assessment, PatientSummary
+from tracking.models.signoff import SignOff
+from tracking.survival.export import predictions
+from tracking.survival.records import Records
+from tracking.survival.subjects import Subject, subject_of
+
+LANDMARK_MONTHS = 6
+
+
+class Members(Records):
+    """Time runs from each patient's origin: the first operation, else the diagnosis, else the first scan."""
+
+    def __init__(self, project: Project, *, landmark_months: int = LANDMARK_MONTHS) -> None:
+        super().__init__(Patient.objects.filter(project=project))
+        self.project = project
+        self.landmark_months = landmark_months
+        self.landmark_days = round(landmark_months * DAYS_PER_MONTH)
+
+    @cached_property
+    def outcomes(self) -> dict[int, Any]:
+        rows = PatientSummary.objects.filter(project=self.project, origin_date__isnull=False)
+        fields = ("patient_id", "origin_date", "os_days", "os_event", "pfs_days", "pfs_event")
+        return {row.patient_id: row for row in rows.values_list(*fields, named=True)}
+
+    @cached_property
+    def subjects(self) -> dict[int, Subject]:
+        return {patient: subject_of(self, patient) for patient in self.outcomes}
+
+    @cached_property
+    def predictions(self) -> dict[int, dict[str, Any]]:
+        return predictions(self, self.subjects)
+
+    def landmark(self, patient: int) -> date:
+        return self.outcomes[patient].origin_date + timedelta(self.landmark_days)
+
+    @cached_property
+    def scores(self) -> dict[str, dict[int, str]]:
+        """Each scheme's last score up to the landmark. A signed score stands in for the automatic one."""
+        signed = self._up_to_landmark(SignOff.objects.standing(), "visit__patient", "visit__date")
+        overruled = {visit: scores for visit, *scores in signed.values_list("visit_id", "btrads", "rano_category")}
+        rows = self._up_to_landmark(Assessment.objects.all(), "patient", "date")
+        latest: dict[str, dict[int, str]] = {"btrads": {}, "rano": {}}
+        for patient, visit, *scores in rows.values_list("patient_id", "visit_id", "btrads", "rano_category"):
+            for scheme, score in zip(latest, overruled.get(visit, scores), strict=True):
+                if score not in ("", "0", "baseline"):
+                    latest[scheme][patient] = score
+        return latest
+
+    def _up_to_landmark(self, rows: QuerySet[Any], patient: str, day: str) -> QuerySet[Any]:
+        landmark = F(f"{patient}__summary__origin_date") + timedelta(self.landmark_days)
+        limit = ExpressionWrapper(landmark, output_field=DateField())
+        return rows.filter(**{f"{patient}__project": self.project, f"{day}__lte": limit})
+
+    @cached_property
+    def adverse_events(self) -> dict[int, list[Any]]:
+        return self.rows(AdverseEvent.objects.filter(grade__isnull=False), "date", "grade")
+
+    @cached_property
+    def drug_starts(self) -> dict[int, dict[str, date]]:
+        rows = Medication.objects.filter(patient__in=self.patients).values_list("patient_id", "kind").order_by()
+        starts: dict[int, dict[str, date]] = {}
+        for patient, kind, first in rows.annotate(first=Min("start_date")):
+            starts.setdefault(patient, {})[kind] = first
+        return starts
+
+    def extra_field(self, name: str) -> dict[int, str]:
+        """Each patient's first value of an imported field that LIT has no place of its own for."""
+        values: dict[int, str] = {}
+        rows = ExtraFields.objects.filter(patient__in=self.patients).values_list("patient_id", "pairs")
+        for patient, pairs in rows.iterator():
+            if value := str(dict(pairs).get(name) or "").strip():
+                values.setdefault(patient, value)
+        return values

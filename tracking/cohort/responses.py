@@ -1,0 +1,90 @@
+"""Each patient's course under the automatic RANO rating: the swimmer, waterfall and spider plots."""
+
+from datetime import date
+from typing import Any
+
+from django.db.models import QuerySet
+
+from tracking.criteria.history import Course
+from tracking.criteria.rules import MEASURABLE_ML
+from tracking.models.accounts import Project
+from tracking.models.scores import Assessment, PatientSummary
+from tracking.survival.records import Records
+
+
+def swimmer(project: Project, *, limit: int, offset: int = 0) -> dict[str, Any]:
+    """Longest follow-up first. Days count from the patient's origin."""
+    followed = PatientSummary.objects.filter(project=project, os_days__isnull=False)
+    page = list(followed.select_related("patient").order_by("-os_days", "patient_id")[offset : offset + limit])
+    records = Records([summary.patient_id for summary in page])
+    scans = records.rows(Assessment.objects.exclude(rano_category=""), "date", "rano_category", "rano")
+    return {
+        "count": followed.count(),
+        "patients": [_lane(summary, records, scans[summary.patient_id]) for summary in page],
+    }
+
+
+def _lane(summary: PatientSummary, records: Records, scans: list[Any]) -> dict[str, Any]:
+    def day(moment: date) -> int:
+        return (moment - (summary.origin_date or moment)).days
+
+    courses = [Course(row.start_date, row.end_date) for row in records.courses[summary.patient_id]]
+    return {
+        "id": summary.patient_id,
+        "code": summary.patient.code,
+        "days": summary.os_days,
+        "died": summary.os_event,
+        "progression_day": summary.progression_date and day(summary.progression_date),
+        "operations": [day(row.date) for row in records.operations[summary.patient_id]],
+        "radiotherapy": [[day(course.first_day), day(course.last_day)] for course in courses],
+        "scans": [{"day": day(row.date), "category": row.rano_category, "rano": row.rano} for row in scans],
+    }
+
+
+def _by_best_change(project: Project) -> QuerySet[PatientSummary]:
+    measured = PatientSummary.objects.filter(project=project, best_change_percent__isnull=False)
+    return measured.order_by("-best_change_percent", "patient_id")
+
+
+def waterfall(project: Project) -> dict[str, Any]:
+    """Each patient's best change of enhancing volume from the baseline, worst first."""
+    rows = _by_best_change(project).values_list("patient_id", "patient__code", "best_change_percent", "best_response")
+    patients = [
+        {"id": pk, "code": code, "change_percent": round(change, 1), "best_response": response}
+        for pk, code, change, response in rows
+    ]
+    return {"patients": patients, "left_out": project.patients.count() - len(patients)}
+
+
+def spider(project: Project, *, limit: int) -> dict[str, Any]:
+    """The waterfall's patients or, of too many, a sample spread evenly from its one end to the other."""
+    ranked = list(_by_best_change(project).values_list("patient_id", "patient__code", "best_response"))
+    chosen = ranked
+    if len(ranked) > limit:
+        chosen = [ranked[round(index * (len(ranked) - 1) / max(limit - 1, 1))] for index in range(limit)]
+    measured = Assessment.objects.filter(baseline_ml__gte=float(MEASURABLE_ML), enhancing_ml__isnull=False)
+    scans = Records([pk for pk, _, _ in chosen]).rows(
+        measured.exclude(rano_category__in=["", "baseline"]),
+        "date",
+        "enhancing_ml",
+        "baseline_ml",
+        "baseline_visit__date",
+    )
+    return {
+        "count": len(ranked),
+        "patients": [
+            {"id": pk, "code": code, "best_response": response, **_leg(scans[pk])}
+            for pk, code, response in chosen
+            if scans[pk]
+        ],
+    }
+
+
+def _leg(scans: list[Any]) -> dict[str, list[float]]:
+    """From the first measurable baseline until the next one, since a change across an operation is no response."""
+    start = scans[0].baseline_visit__date
+    period = [row for row in scans if row.baseline_visit__date == start]
+    return {
+        "days": [0, *((row.date - start).days for row in period)],
+        "change_percent": [0, *(round(100 * (row.enhancing_ml / row.baseline_ml - 1), 1) for row in period)],
+    }

@@ -1,0 +1,165 @@
+"""The facts and scores that a cohort can be divided by."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from inference.errors import LitError
+from inference.survival.classes import SCHEMES, Scheme
+from tracking.cohort.members import Members
+from tracking.criteria.btrads import SCORES
+from tracking.criteria.rano import CATEGORIES
+from tracking.models.accounts import Project
+from tracking.models.clinical import ClinicalProfile, ExtraFields, Operation
+
+EXTRA = "extra:"
+EXTRA_ROWS_LISTED = 200
+MOST_GROUPS = 8
+EXAMINATION_WITHIN = timedelta(weeks=6)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`levels` names a category's values, in order; a number has none.
+
+    `later` marks what becomes known only after the origin. It is read as it stood at the landmark.
+    """
+
+    label: str
+    value: Callable[[Members, int], Any]
+    levels: Mapping[Any, str] | None = None
+    later: bool = False
+
+
+def _choices(model: Any, name: str) -> dict[str, str]:
+    return dict(model._meta.get_field(name).choices)
+
+
+def _profile(name: str, label: str, levels: Mapping[Any, str] | None = None) -> Variable:
+    levels = levels or _choices(ClinicalProfile, name)
+    return Variable(label, lambda members, pk: getattr(members.profiles[pk], name) or None, levels)
+
+
+def _volume(name: str, label: str) -> Variable:
+    return Variable(f"Pre-operative {label} (mL)", lambda members, pk: getattr(members.subjects[pk].facts, name))
+
+
+def _course(name: str, label: str) -> Variable:
+    def value(members: Members, pk: int) -> float | None:
+        course = members.radiotherapy(pk)
+        return getattr(members.first_course(pk), name) if course and course.first_day <= members.landmark(pk) else None
+
+    return Variable(label, value, later=True)
+
+
+def _window(members: Members, pk: int, moment: str) -> tuple[date, date] | None:
+    """The six weeks before or after the first operation or the first course of radiotherapy."""
+    course, operation = members.radiotherapy(pk), members.first_operation(pk)
+    if moment == "before surgery":
+        return operation and (operation - EXAMINATION_WITHIN, operation)
+    if moment == "after surgery":
+        return operation and (operation + timedelta(1), operation + EXAMINATION_WITHIN)
+    if course is None:
+        return None
+    if moment == "before radiotherapy":
+        return course.first_day - EXAMINATION_WITHIN, course.first_day
+    return course.last_day, course.last_day + EXAMINATION_WITHIN
+
+
+def _performance(scale: str, moment: str) -> Variable:
+    def value(members: Members, pk: int) -> int | None:
+        rows = members.performances[pk]
+        if not rows or not (window := _window(members, pk, moment)):
+            return None
+        first, last = window[0], min(window[1], members.landmark(pk))
+        scores = [score for row in rows if first <= row.date <= last and (score := getattr(row, scale)) is not None]
+        return scores[-1 if moment.startswith("before") else 0] if scores else None
+
+    return Variable(f"{scale.upper()} {moment}", value, later=moment != "before surgery")
+
+
+def _drug(kind: str) -> Variable:
+    def value(members: Members, pk: int) -> bool | None:
+        starts = members.drug_starts.get(pk)
+        if starts:
+            return starts.get(kind, date.max) <= members.landmark(pk)
+        return False if kind != "chemotherapy" and members.profiles[pk].no_medication else None
+
+    return Variable(kind.capitalize(), value, {False: "Not started", True: "Started"}, later=True)
+
+
+def _worst_adverse_event(members: Members, pk: int) -> int | None:
+    return max((row.grade for row in members.adverse_events[pk] if row.date <= members.landmark(pk)), default=None)
+
+
+def _score(scheme: str, label: str, scores: tuple[str, ...]) -> Variable:
+    levels = {score: score for score in scores}
+    return Variable(label, lambda members, pk: members.scores[scheme].get(pk), levels, later=True)
+
+
+def _predicted(column: str, model: str, scheme: Scheme) -> Variable:
+    levels = {name: f"{name.capitalize()} ({scheme.describe(name)})" for name in scheme.classes}
+    label = f"{model}, {scheme.name.replace('_', ' ')}"
+    return Variable(label, lambda members, pk: members.predictions[pk][f"{column}_{scheme.name}"], levels)
+
+
+MOMENTS = ("before surgery", "after surgery", "before radiotherapy", "after radiotherapy")
+FACTS = {
+    "age": Variable("Age", lambda members, pk: members.profiles[pk].age_on(members.outcomes[pk].origin_date)),
+    "sex": _profile("sex", "Sex"),
+    "diagnosis": _profile("diagnosis", "Diagnosis"),
+    "grade": _profile("grade", "WHO grade", {grade: f"Grade {grade}" for grade in range(1, 5)}),
+    "idh": _profile("idh", "IDH"),
+    "mgmt": _profile("mgmt", "MGMT promoter"),
+    "resection": Variable("Extent of resection", Members.first_extent, _choices(Operation, "extent")),
+    "enhancing_ml": _volume("enhancing_ml", "enhancing tumour"),
+    "flair_ml": _volume("flair_ml", "FLAIR lesion"),
+    "whole_tumor_ml": _volume("total_ml", "whole tumour"),
+    **{
+        f"{scale}_{moment.replace(' ', '_')}": _performance(scale, moment)
+        for scale in ("kps", "ecog")
+        for moment in MOMENTS
+    },
+    "dose_gy": _course("dose_gy", "Radiotherapy dose (Gy)"),
+    "fractions": _course("fractions", "Radiotherapy fractions"),
+    **{kind: _drug(kind) for kind in ("steroid", "bevacizumab", "chemotherapy")},
+    "ctcae": Variable(
+        "Worst CTCAE grade", _worst_adverse_event, {grade: f"Grade {grade}" for grade in range(1, 6)}, later=True
+    ),
+}
+RESPONSE_SCORES = {"btrads": _score("btrads", "BT-RADS", SCORES), "rano": _score("rano", "RANO", CATEGORIES)}
+PREDICTIONS = {
+    f"{key}_{scheme.name}": _predicted(column, model, scheme)
+    for key, column, model in (
+        ("clinical", "survival", "Clinical model"),
+        ("ensemble", "survival_ensemble", "Image model"),
+    )
+    for scheme in SCHEMES
+}
+VARIABLES = FACTS | RESPONSE_SCORES | PREDICTIONS
+
+
+def menu(project: Project) -> list[tuple[str, list[tuple[str, str]]]]:
+    rows = ExtraFields.objects.filter(patient__project=project).values_list("pairs", flat=True)[:EXTRA_ROWS_LISTED]
+    extras = sorted({name for pairs in rows for name, _ in pairs})
+    sections = {"Clinical facts": FACTS, "Scores": RESPONSE_SCORES, "Predicted class": PREDICTIONS}
+    listed = [(title, [(key, variable.label) for key, variable in found.items()]) for title, found in sections.items()]
+    return [*listed, ("Imported fields", [(EXTRA + name, name) for name in extras])] if extras else listed
+
+
+def find_variable(members: Members, key: str) -> Variable:
+    if key in VARIABLES:
+        return VARIABLES[key]
+    name = key.removeprefix(EXTRA)
+    values = members.extra_field(name) if key.startswith(EXTRA) else {}
+    if not values:
+        raise LitError(f"There is no fact or score named {key}: choose from {', '.join(VARIABLES)} or {EXTRA}FIELD.")
+    levels = sorted(set(values.values()))
+    if len(levels) <= MOST_GROUPS:
+        return Variable(name, lambda _, pk: values.get(pk), {level: level for level in levels})
+    try:
+        numbers = {pk: float(value) for pk, value in values.items()}
+    except ValueError:
+        raise LitError(f"{name} is text with {len(levels)} values, and {MOST_GROUPS} groups are the most.") from None
+    return Variable(name, lambda _, pk: numbers.get(pk))
