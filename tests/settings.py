@@ -1,3 +1,4 @@
+# ruff: noqa: E402
 import atexit
 import os
 import shutil

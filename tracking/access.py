@@ -120,3 +120,9 @@ def get_segmentation(request: Any, pk: Any, need: Permission = Permission.VIEW, 
 
 def get_job(request: Any, pk: Any, need: Permission = Permission.VIEW, **options: Any) -> Job:
     return authorize(request, found(Job.objects.select_related("project", "patient"), pk=pk), need, **options)
+
+
+def get_deletable_visit(request: Any, pk: Any) -> Visit:
+    """Whoever can upload can take an upload back, until a physician has signed it."""
+    visit = get_visit(request, pk, Permission.EDIT, action=Action.DELETE)
+    return authorize(request, visit, Permission.MANAGE, action=Action.DELETE) if visit.sign_offs.exists() else visit

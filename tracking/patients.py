@@ -8,7 +8,9 @@ from django.db import IntegrityError, models, transaction
 from django.db.models.deletion import Collector
 
 from inference.errors import LitError
+from tracking.jobs.queue import enqueue
 from tracking.models.accounts import Project
+from tracking.models.jobs import Job, Priority
 from tracking.models.patients import Patient, Visit
 from tracking.refresh import mark_stale, refresh_patient
 from tracking.storage import delete_folder
@@ -48,6 +50,12 @@ def move_visit(visit: Visit, date: datetime.date) -> None:
         visit.save(update_fields=["date", "modified_at"])
         mark_stale(visit.patient)
     refresh_patient(visit.patient)
+
+
+def segment_again(visit: Visit, *, user: Any, priority: int = Priority.NORMAL) -> Job:
+    if not visit.series.exists():
+        raise LitError("This visit has no images to segment.")
+    return enqueue("study", visit=visit, user=user, payload={"resegment": True}, priority=priority)
 
 
 def delete_visit(visit: Visit) -> None:

@@ -16,10 +16,12 @@ def mark_stale(patient: Patient) -> None:
 def refresh_patient(patient: Patient, *, on_stage: Callable[[str], None] = lambda stage: None) -> None:
     from tracking.lesions.update import track_lesions
     from tracking.scoring.rescore import rescore
+    from tracking.survival.tasks import request_ensemble
 
     started = timezone.now()
     on_stage("lesions")
     track_lesions(patient)
     on_stage("score")
     rescore(patient)
+    request_ensemble(patient)
     Patient.objects.filter(pk=patient.pk, stale_since__lte=started).update(stale_since=None, modified_at=timezone.now())

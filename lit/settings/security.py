@@ -9,6 +9,7 @@ SECRET_KEY = env.str("LIT_SECRET_KEY", "") or generated_secret("secret_key")
 DEBUG = env.bool("LIT_DEBUG", False)
 
 PUBLIC_URL = env.str("LIT_PUBLIC_URL", "").rstrip("/")
+TRUSTED_PROXY = env.str("LIT_TRUSTED_PROXY", "")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("LIT_ALLOWED_HOSTS", default=[])]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)

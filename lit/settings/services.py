@@ -21,7 +21,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{BROKER_FILE}"
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {}
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"socket_connect_timeout": 2, "socket_timeout": 10} if env.str("REDIS_URL", "") else {}
+)
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
@@ -33,6 +35,9 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 
 JOB_HEARTBEAT_SECONDS = env.float("LIT_JOB_HEARTBEAT_SECONDS", 5)
 JOB_TIME_LIMIT_MINUTES = env.float("LIT_JOB_TIME_LIMIT_MINUTES", 60)
+
+SURVIVAL_MODEL = env.str("LIT_SURVIVAL_MODEL", "")
+SURVIVAL_ENSEMBLE = env.str("LIT_SURVIVAL_ENSEMBLE", "")
 
 MEDIA_ROOT = DATA_DIR / "files"
 STORAGES: dict[str, dict[str, Any]] = {
@@ -56,6 +61,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "lit": {"level": "INFO"},
         "tracking": {"level": env.str("LIT_LOG_LEVEL", "INFO")},
         "django": {"level": "ERROR"},
         "axes": {"level": "ERROR"},

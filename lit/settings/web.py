@@ -9,6 +9,7 @@ _package = Path(__file__).resolve().parents[1]
 ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 INSTALLED_APPS = [
+    "lit",
     "tracking",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -88,6 +89,4 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

@@ -1,10 +1,14 @@
-"""Filters that the API's lists share."""
+"""What the API's lists share."""
 
 from typing import Any
 
 from django import forms
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
+from rest_framework.generics import ListAPIView
+
+from tracking import audit
+from tracking.models.accounts import Project
 
 
 @extend_schema_field(int)
@@ -19,3 +23,13 @@ class ModifiedSinceFilter(filters.FilterSet):
     modified_since = filters.IsoDateTimeFilter(
         "modified_at", "gte", help_text="Only what changed at or after this time."
     )
+
+
+class AuditedList(ListAPIView[Any]):
+    """A list across projects. Each project whose rows are on the page gets one audit event."""
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        rows = super().paginate_queryset(queryset) or []
+        for project_id in {audit.project_id_of(row) for row in rows}:
+            audit.note(self.request, Project(pk=project_id), detail=f"GET {self.request.get_full_path()}")
+        return rows

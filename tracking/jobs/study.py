@@ -19,7 +19,6 @@ from tracking.versions import store_version
 def process_study(job: Job) -> dict[str, Any]:
     """Every step finds out what is already done, so that a job which is run again finishes the rest."""
     from tracking.intake.steps import prepare_visit
-    from tracking.survival.steps import after_segmentation
     from tracking.viewer.pictures import render_pictures
 
     set_stage(job, "read")
@@ -31,7 +30,6 @@ def process_study(job: Job) -> dict[str, Any]:
     refresh_patient(visit.patient, on_stage=partial(set_stage, job))
     if segmentation.quality == Quality.FAILED:
         raise LitError(next(check["message"] for check in segmentation.checks if check["verdict"] == "failed"))
-    after_segmentation(visit)
     return {"segmentation": segmentation.pk}
 
 
@@ -46,7 +44,6 @@ def reusable_segmentation(job: Job, visit: Visit) -> Segmentation | None:
 
 def segment(job: Job, visit: Visit) -> Segmentation:
     from inference.pipeline import segment_study
-
     from tracking.finetune.active import model_folder
 
     seen_version = visit.segmentation.version if visit.segmentation else 0

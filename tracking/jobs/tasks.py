@@ -1,10 +1,14 @@
 """The study job, and the sweep that repairs what a crash left behind."""
 
 import logging
+import shutil
+import time
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from tracking.jobs.queue import change, enqueue, job_kind, periodic, wake_on_commit
@@ -50,3 +54,17 @@ def sweep() -> None:
 
     for queue in Job.objects.filter(status=Status.QUEUED).values_list("queue", flat=True).distinct():
         wake_on_commit(queue)
+
+
+@periodic(seconds=600)
+def tidy() -> None:
+    from tracking.jobs.broker import forget_delivered_messages
+
+    forget_delivered_messages()
+    Session.objects.filter(expire_date__lt=timezone.now()).delete()
+    # No request or job lasts this long, so what is older was left by a crash.
+    cutoff = time.time() - 60 * settings.JOB_TIME_LIMIT_MINUTES - 3600
+    for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < cutoff:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

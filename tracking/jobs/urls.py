@@ -1,4 +1,16 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from tracking.jobs import views
+
+urlpatterns = [
+    path(f"jobs/<int:job_id>/{action}/", views.job_action, {"action": action}, name=f"job-{action}")
+    for action in views.ACTIONS
+]
+api_urlpatterns = [
+    path("jobs/", views.JobList.as_view(), name="api-jobs"),
+    path("jobs/<int:job_id>/", views.JobDetail.as_view(), name="api-job"),
+    *(
+        path(f"jobs/<int:job_id>/{action}/", views.JobAction.as_view(), {"action": action}, name=f"api-job-{action}")
+        for action in views.ACTIONS
+    ),
+]

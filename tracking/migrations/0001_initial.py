@@ -220,6 +220,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='ImageEvidence',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('model_sha256', models.CharField(max_length=64)),
+                ('by_scheme', models.JSONField(null=True)),
+                ('problem', models.TextField(blank=True)),
+                ('modified_at', models.DateTimeField(auto_now=True)),
+                ('segmentation', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='image_evidence', to='tracking.segmentation')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Findings',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('lesions', models.JSONField()),
+                ('to_coverage', models.JSONField()),
+                ('segmentation', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='findings', to='tracking.segmentation')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -408,6 +428,59 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['date', 'visit_id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Alignment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('scan_sha256', models.CharField(max_length=64)),
+                ('to_patient', models.JSONField()),
+                ('frame', models.PositiveIntegerField()),
+                ('quality', models.FloatField(null=True)),
+                ('visit', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='alignment', to='tracking.visit')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='VisitLesions',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('new_lesion', models.BooleanField(null=True)),
+                ('new_lesion_ml', models.FloatField(null=True)),
+                ('new_outside_field_ml', models.FloatField(null=True)),
+                ('new_measurable', models.BooleanField(null=True)),
+                ('field_source', models.TextField(blank=True)),
+                ('measurable', models.BooleanField(null=True)),
+                ('diameter_product_mm2', models.FloatField(null=True)),
+                ('note', models.TextField(blank=True)),
+                ('inputs_digest', models.CharField(max_length=64)),
+                ('compared_with', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='tracking.visit')),
+                ('segmentation', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tracking.segmentation')),
+                ('visit', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='lesion_summary', to='tracking.visit')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Lesion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('status', models.CharField(choices=[('baseline', 'At baseline'), ('new', 'New'), ('small', 'Too small to count as new'), ('followed', 'Seen before'), ('split', 'Split'), ('merged', 'Merged'), ('returned', 'Returned'), ('gone', 'Gone'), ('unmatched', 'Not comparable')], max_length=10)),
+                ('parents', models.JSONField(default=list)),
+                ('volume_ml', models.FloatField()),
+                ('previous_ml', models.FloatField(null=True)),
+                ('long_mm', models.FloatField(default=0)),
+                ('short_mm', models.FloatField(default=0)),
+                ('long_ends', models.JSONField(default=list)),
+                ('short_ends', models.JSONField(default=list)),
+                ('center', models.JSONField()),
+                ('side', models.CharField(choices=[('left', 'Left'), ('right', 'Right'), ('midline', 'Across the midline')], max_length=7)),
+                ('is_new', models.BooleanField(default=False)),
+                ('measurable', models.BooleanField(default=False)),
+                ('outside_field', models.BooleanField(null=True)),
+                ('summary', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='lesions', to='tracking.visitlesions')),
+            ],
+            options={
+                'ordering': ['number'],
             },
         ),
         migrations.CreateModel(

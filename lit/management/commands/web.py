@@ -1,0 +1,49 @@
+import argparse
+import signal
+import socket
+import sys
+from typing import Any
+
+from django.conf import settings
+from django.urls import get_resolver
+
+from inference.formats.limits import MAX_UPLOAD_BYTES
+from lit.supervisor import keep_temporary_files_with_the_data, listen
+from tracking.database import migrate
+from tracking.management.base import LitCommand
+
+
+class Command(LitCommand):
+    help = "Bring the database up to date, then run the web server alone."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; default: %(default)s")
+        parser.add_argument("--socket", type=int, help=argparse.SUPPRESS)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        import waitress
+
+        from lit.wsgi import application
+
+        if options["socket"] is None:
+            migrate()
+        listener = listen(host, port) if options["socket"] is None else socket.socket(fileno=options["socket"])
+        keep_temporary_files_with_the_data()
+        # Import every view now, so that the first reader does not wait for it.
+        get_resolver().reverse_dict  # noqa: B018
+        signal.signal(signal.SIGTERM, lambda *details: sys.exit(0))
+        proxy = {"trusted_proxy": settings.TRUSTED_PROXY, "trusted_proxy_headers": "x-forwarded-for"}
+        waitress.serve(
+            application,
+            sockets=[listener],
+            threads=8,
+            ident="LIT",
+            # TLS ends at the proxy, which is then the only way in.
+            url_scheme="https" if settings.SECURE_SSL_REDIRECT else "http",
+            max_request_body_size=MAX_UPLOAD_BYTES,
+            recv_bytes=2**18,
+            connection_limit=500,
+            asyncore_use_poll=True,
+            **(proxy if settings.TRUSTED_PROXY else {}),
+        )

@@ -1,0 +1,36 @@
+"""The audit record, for a project's admins."""
+
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django_filters import rest_framework as filters
+
+from tracking.access import Permission, get_project
+from tracking.forms import UserRequest
+from tracking.models.accounts import Project
+from tracking.models.audit import Action, AuditEvent
+
+
+class AuditFilter(filters.FilterSet):
+    user = filters.CharFilter("username", "iexact", label="User")
+    patient = filters.CharFilter("patient_code", "iexact", label="Patient code")
+    action = filters.ChoiceFilter(choices=Action.choices, label="Action", empty_label="Any")
+    date_from = filters.DateFilter("at", "date__gte", label="From")
+    date_to = filters.DateFilter("at", "date__lte", label="To")
+
+
+def events_of(project: Project) -> QuerySet[AuditEvent]:
+    """What was done in the project, and its members' logins and changes to their accounts."""
+    members = project.memberships.values("user__username")
+    own_account = Q(project_id=None, username__in=members)
+    return AuditEvent.objects.filter(Q(project_id=project.pk) | own_account).order_by("-id")
+
+
+def audit_page(request: UserRequest, project_id: int) -> HttpResponse:
+    project = get_project(request, project_id, Permission.MANAGE)
+    chosen = AuditFilter(request.GET, events_of(project))
+    for name in ("date_from", "date_to"):
+        chosen.form.fields[name].widget.input_type = "date"
+    page = Paginator(chosen.qs, 100).get_page(request.GET.get("page"))
+    return render(request, "accounts/audit.html", {"project": project, "form": chosen.form, "page": page})

@@ -1,0 +1,72 @@
+"""Users, and their places in projects."""
+
+import secrets
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from inference.errors import LitError
+from tracking.models.accounts import Membership, Project, Role
+
+
+def find_user(name: str) -> User | None:
+    return User.objects.filter(username__iexact=name).first()
+
+
+def new_user(name: str, *, email: str = "") -> User:
+    """An unsaved user who cannot log in until given a password."""
+    user = User(username=name, email=email)
+    user.set_unusable_password()
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise LitError(error.messages[0]) from None
+    return user
+
+
+def reset_password(user: User) -> str:
+    from axes.utils import reset
+
+    password = "-".join(secrets.token_hex(2) for _ in range(5))
+    user.set_password(password)
+    user.save()
+    reset(username=user.username)
+    return password
+
+
+def project_named(name: str) -> Project:
+    """The project, which is made if it is new."""
+    name = name.strip()
+    if not 0 < len(name) <= 100 or not name.isprintable():
+        raise LitError("A project's name must be 1 to 100 printable characters.")
+    return Project.objects.get_or_create(name=name)[0]
+
+
+def add_member(project: Project, user: User, role: str) -> Membership:
+    return Membership.objects.update_or_create(project=project, user=user, defaults={"role": role})[0]
+
+
+def invite_member(project: Project, name: str, role: str, email: str = "") -> tuple[Membership, str | None]:
+    """Add someone by name. A new user comes with a first password; an existing one's account is not touched."""
+    user = find_user(name) or new_user(name, email=email)
+    with transaction.atomic():
+        password = None if user.pk else reset_password(user)
+        if project.memberships.filter(user=user).exists():
+            raise LitError(f"{user.username} is a member already.")
+        return add_member(project, user, role), password
+
+
+def change_member(project: Project, user: User, role: str | None) -> str:
+    """Give a member another role, or with None remove them. Says what was done."""
+    if role not in (*Role.values, None):
+        raise LitError(f"The role must be one of: {', '.join(Role.values)}.")
+    with transaction.atomic():
+        admins = project.memberships.select_for_update().filter(role=Role.ADMIN)
+        if role != Role.ADMIN and [admin.user_id for admin in admins] == [user.pk]:
+            raise LitError("A project must keep one admin.")
+        if role is None:
+            project.memberships.filter(user=user).delete()
+            return f"{user.username} is no longer a member."
+        add_member(project, user, role)
+        return f"{user.username} now has the role {role}."

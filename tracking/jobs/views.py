@@ -1,0 +1,62 @@
+"""Following, cancelling and retrying jobs, over REST and from a page's buttons."""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from tracking.access import Permission, get_job, jobs_for
+from tracking.api.listing import IdFilter, ModifiedSinceFilter
+from tracking.api.serializers import JobSerializer
+from tracking.jobs import queue
+from tracking.models.jobs import Job, Status
+
+ACTIONS = {"retry": queue.retry, "cancel": queue.cancel}
+
+
+class JobFilter(ModifiedSinceFilter):
+    project = filters.CharFilter("project__name", help_text="The project's name.")
+    patient = IdFilter("patient_id")
+    status = filters.ChoiceFilter(choices=Status.choices)
+    kind = filters.CharFilter()
+
+
+class JobList(ListAPIView[Job]):
+    """The jobs of your projects, oldest first."""
+
+    serializer_class = JobSerializer
+    filterset_class = JobFilter
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return jobs_for(self.request.user).select_related("project").order_by("id")
+
+
+class JobDetail(APIView):
+    serializer_class = JobSerializer
+
+    def get(self, request: Request, job_id: int) -> Response:
+        """A job's status and stage, and the cause if it failed."""
+        return Response(JobSerializer(get_job(request, job_id, audit=False)).data)
+
+
+class JobAction(APIView):
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, job_id: int, action: str) -> Response:
+        """Retry a job that failed or was cancelled, or cancel one that has not finished."""
+        job = get_job(request, job_id, Permission.EDIT)
+        ACTIONS[action](job)
+        return Response(JobSerializer(job).data)
+
+
+@require_POST
+def job_action(request: HttpRequest, job_id: int, action: str) -> HttpResponse:
+    ACTIONS[action](get_job(request, job_id, Permission.EDIT))
+    back = request.POST.get("next", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "/")
