@@ -1,12 +1,21 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
-from tracking.viewer import picture_views
+from tracking.viewer import api, images, pages
 
 urlpatterns = [
-    path(
-        "segmentations/<int:segmentation_id>/picture.jpg",
-        picture_views.segmentation_picture,
-        name="segmentation-picture",
-    ),
+    path("patients/<int:patient_id>/viewer/", pages.viewer, name="viewer"),
+    path("visits/<int:visit_id>/viewer-panel/", pages.viewer_panel, name="viewer-panel"),
+    path("visits/<int:visit_id>/correct/", pages.correct, name="correct"),
+    path("visits/<int:visit_id>/versions/", pages.versions, name="versions"),
+    path("visits/<int:visit_id>/restore/", pages.restore, name="restore"),
+    path("visits/<int:visit_id>/editors/", pages.editors, name="editors"),
+    path("segmentations/<int:segmentation_id>/picture.jpg", images.segmentation_picture, name="segmentation-picture"),
+    path("segmentations/<int:segmentation_id>/layers/scan/", images.scan, name="layer-scan"),
+    path("segmentations/<int:segmentation_id>/layers/labels/", images.labels, name="layer-labels"),
+    path("segmentations/<int:segmentation_id>/layers/change/", images.change, name="layer-change"),
+    path("segmentations/<int:segmentation_id>/layers/dose/", images.dose, name="layer-dose"),
 ]
-api_urlpatterns: list[URLPattern] = []
+api_urlpatterns = [
+    path("visits/<int:visit_id>/corrections/", api.Corrections.as_view(), name="api-corrections"),
+    path("visits/<int:visit_id>/restore/", api.Restore.as_view(), name="api-restore"),
+]

@@ -1,0 +1,221 @@
+"""What a visit's report says, in words. The text and the PDF only lay it out."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from django.utils import timezone
+
+from inference.errors import LitError
+from inference.labels import SEQUENCE_NAMES, STRUCTURE_NAMES
+from tracking.criteria import btrads, rano
+from tracking.criteria.change import percent_text
+from tracking.models.clinical import profile_of
+from tracking.models.lesions import Lesion
+from tracking.models.patients import MEASURED, Patient, Visit
+from tracking.models.scores import Assessment
+from tracking.reading.timeline import VisitRow, visit_rows
+from tracking.reading.treatment import Span, treatment_spans
+from tracking.templatetags.lit import day
+
+DISCLAIMER = "Research software, not a medical device. A physician must check these results against the images."
+LESIONS_LISTED = 6
+SPANS_LISTED = 4
+
+
+class ReportNotReady(LitError):
+    http_status = 409
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    scheme: str
+    label: str
+    meaning: str
+    # The reason, and for an overruled score LIT's own beside the physician's.
+    reasons: list[str]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.scheme} {self.label or 'not scored'}" + (f": {self.meaning}" if self.meaning else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    row: VisitRow
+    # Visits and treatment up to this visit: a report does not know what came after.
+    history: list[VisitRow]
+    treatment: list[Span]
+    patient: str
+    clinical: list[str]
+    technique: list[str]
+    lesions: list[str]
+    scores: list[Score]
+    next_step: str
+    cautions: list[str]
+    signature: str
+    signed: bool
+
+    @property
+    def comparisons(self) -> dict[str, Visit]:
+        visits = {"Prior": self.row.prior, "Baseline": self.row.baseline, "Nadir": self.row.nadir}
+        return {name: visit for name, visit in visits.items() if visit and visit != self.row.visit}
+
+    @property
+    def volumes_ml(self) -> dict[str, float | None]:
+        """The structures to report, by their key."""
+        visit = self.row.visit
+        volumes = visit.volumes_ml if visit.quality in MEASURED else {}
+        always = {name: volumes.get(name) for name in ("enhancing", "flair")}
+        shown = ("necrotic", "cavity") if always["enhancing"] is not None else ("gtv1",)
+        return always | {name: volumes[name] for name in shown if volumes.get(name)}
+
+
+def build_report(visit: Visit) -> Report:
+    patient = visit.patient
+    rows = visit_rows(patient)
+    place = [row.visit for row in rows].index(visit)
+    row = rows[place]
+    if patient.stale_since:
+        raise ReportNotReady("This patient’s scores are being updated. Ask for the report again in a moment.")
+    if row.assessment is None:
+        raise ReportNotReady("This visit has not been assessed yet, so it has no report.")
+    treatment = [span for span in treatment_spans(patient) if span.start <= visit.date]
+    missing = dict.fromkeys([*row.assessment.btrads_missing, *row.assessment.rano_missing])
+    checks = visit.segmentation.checks if visit.segmentation else []
+    return Report(
+        row=row,
+        history=rows[: place + 1],
+        treatment=treatment,
+        patient=patient.code + (" (synthetic patient)" if patient.synthetic else ""),
+        clinical=[_diagnosis(patient, visit.date), *_treatment(treatment, visit.date)],
+        technique=_technique(visit),
+        lesions=_lesions(visit),
+        scores=_scores(row, row.assessment),
+        next_step=btrads.NEXT_STEPS.get(row.btrads, ""),
+        cautions=[
+            *([f"Provisional. Not known: {'; '.join(missing)}."] if missing else []),
+            *(f"Quality: {check['message']}" for check in checks if check["verdict"] != "scored"),
+            *(f"Another model segmented the visit of {day(other.date)}." for other in row.other_model),
+        ],
+        signature=_signature(row),
+        signed=row.sign_off is not None and not row.outdated,
+    )
+
+
+def volume_text(volume_ml: float | None) -> str:
+    if volume_ml is None:
+        return "not measured"
+    return f"{volume_ml:.2f} mL" if 0 < volume_ml < 1 else f"{volume_ml:.1f} mL"
+
+
+def change_text(now_ml: float | None, then_ml: float | None) -> str:
+    """Such as "12.0 mL (+25%)": the earlier volume, and the change since."""
+    if now_ml is None or then_ml is None:
+        return volume_text(then_ml)
+    return f"{volume_text(then_ml)} ({percent_text(Decimal(str(then_ml)), Decimal(str(now_ml)))})"
+
+
+def structure_name(structure: str) -> str:
+    return "Whole lesion" if structure == "gtv1" else STRUCTURE_NAMES[structure]
+
+
+def _diagnosis(patient: Patient, on: date) -> str:
+    profile = profile_of(patient)
+    age = profile.age_on(on)
+    facts = [
+        profile.get_diagnosis_display() or "not recorded",
+        profile.grade and f"WHO grade {profile.grade}",
+        profile.idh and f"IDH {profile.get_idh_display().lower()}",
+        profile.mgmt and f"MGMT {profile.mgmt}",
+        age is not None and f"age {int(age)}",
+        profile.sex,
+    ]
+    return f"Diagnosis: {', '.join(str(fact) for fact in facts if fact)}."
+
+
+def _treatment(spans: list[Span], on: date) -> list[str]:
+    def when(span: Span) -> str:
+        if span.ongoing or (span.end and span.end > on):
+            return f"since {day(span.start)}"
+        return f"{day(span.start)} to {day(span.end)}" if span.end else day(span.start)
+
+    lanes: dict[str, list[str]] = {"Surgery": [], "Radiotherapy": []}
+    for span in spans:
+        lanes.setdefault(span.lane, []).append(when(span) if span.label == span.lane else f"{span.label}, {when(span)}")
+    return [
+        f"{lane}: {'; '.join(entries[-SPANS_LISTED:]) or 'none recorded'}"
+        + (f"; and {len(entries) - SPANS_LISTED} earlier." if len(entries) > SPANS_LISTED else ".")
+        for lane, entries in lanes.items()
+    ]
+
+
+def _technique(visit: Visit) -> list[str]:
+    segmentation = visit.segmentation
+    if segmentation is None:
+        return ["Volumes were imported from a table; LIT has no images of this visit."]
+    names = [name for sequence, name in SEQUENCE_NAMES.items() if sequence in segmentation.input_sha256]
+    origin = f"{segmentation.source} by {segmentation.author}" if segmentation.author else "automatic, not corrected"
+    return [f"MRI: {', '.join(names)}.", f"Segmentation: version {segmentation.version} ({origin})."]
+
+
+def _lesions(visit: Visit) -> list[str]:
+    summary = getattr(visit, "lesion_summary", None)
+    if summary is None:
+        return ["A new lesion is recorded."] if visit.new_lesion else []
+    lesions = sorted(summary.lesions.all(), key=lambda lesion: (not lesion.is_new, -lesion.volume_ml))
+    lines = [_lesion(lesion) for lesion in lesions[:LESIONS_LISTED]]
+    if rest := lesions[LESIONS_LISTED:]:
+        lines.append(f"{len(rest)} more, together {volume_text(sum(lesion.volume_ml for lesion in rest))}.")
+    if summary.new_lesion is False:
+        lines.append("No new enhancing lesion.")
+    return [*lines, *filter(None, [summary.note])]
+
+
+def _lesion(lesion: Lesion) -> str:
+    name = f"Lesion {lesion.number} ({lesion.get_side_display().lower()})"
+    if lesion.status == "gone":
+        return f"{name}: no longer seen."
+    facts = [
+        volume_text(lesion.volume_ml),
+        f"{lesion.long_mm:.0f} x {lesion.short_mm:.0f} mm",
+        "" if lesion.measurable else "not measurable",
+        "" if lesion.status in ("followed", "baseline") else lesion.get_status_display().lower(),
+        f"was {change_text(lesion.volume_ml, lesion.previous_ml)}" if lesion.previous_ml else "",
+        "outside the radiation field" if lesion.is_new and lesion.outside_field else "",
+    ]
+    return f"{name}: {', '.join(filter(None, facts))}."
+
+
+def _scores(row: VisitRow, assessment: Assessment) -> list[Score]:
+    def score(scheme: str, label: str, meaning: str, automatic: str, reason: str, rules: str) -> Score:
+        reasons = [f"{reason} [rules: {rules}]"]
+        if label != automatic and row.sign_off:
+            reasons = [
+                f"Overruled by {row.sign_off.signed_by}: {row.sign_off.reason}",
+                f"Automatic score: {automatic or 'none'}. {reasons[0]}",
+            ]
+        return Score(scheme=scheme, label=label, meaning="" if meaning == label else meaning, reasons=reasons)
+
+    btrads_meaning, rano_meaning = btrads.MEANINGS.get(row.btrads, ""), rano.MEANINGS.get(row.rano.split(" ")[0], "")
+    return [
+        score(
+            "BT-RADS", row.btrads, btrads_meaning, assessment.btrads, assessment.btrads_reason, assessment.btrads_rules
+        ),
+        score("RANO", row.rano, rano_meaning, assessment.rano, assessment.rano_reason, assessment.rano_rules),
+    ]
+
+
+def _signature(row: VisitRow) -> str:
+    sign_off = row.sign_off
+    if sign_off is None:
+        return "NOT SIGNED. The scores are automatic."
+    signer = sign_off.signed_by.get_full_name() or sign_off.signed_by.get_username()
+    signed = f"{signer} on {day(sign_off.signed_at)} at {timezone.localtime(sign_off.signed_at):%H:%M %Z}"
+    if row.outdated:
+        return (
+            f"NOT SIGNED AS IT STANDS. The scores are automatic. BT-RADS {sign_off.btrads or 'none'} and "
+            f"RANO {sign_off.rano or 'none'} were signed by {signed}, and their inputs have changed since."
+        )
+    comment = f" Comment: {sign_off.reason}" if sign_off.reason and not sign_off.overruled else ""
+    return f"Signed by {signed}.{comment}"

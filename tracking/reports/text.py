@@ -1,0 +1,35 @@
+"""The report as plain text in the order of a BT-RADS report, to paste into dictation."""
+
+from tracking.reports.content import DISCLAIMER, Report, change_text, structure_name, volume_text
+from tracking.templatetags.lit import day
+
+
+def report_text(report: Report) -> str:
+    comparisons = [f"{name}: {day(visit.date)}." for name, visit in report.comparisons.items()]
+    sections = {
+        "CLINICAL INDICATION": report.clinical,
+        "TECHNIQUE": report.technique,
+        "COMPARISON": comparisons or ["None."],
+        "FINDINGS": [*(_volume(report, structure) for structure in report.volumes_ml), *report.lesions],
+        "IMPRESSION": [
+            *(line for score in report.scores for line in (f"{score.headline}.", *score.reasons)),
+            *([f"Usual next step: {report.next_step}."] if report.next_step else []),
+            *report.cautions,
+        ],
+    }
+    blocks = [
+        f"BRAIN TUMOUR FOLLOW-UP (BT-RADS)\nPatient {report.patient}, examined {day(report.row.visit.date)}",
+        *("\n".join([f"{title}:", *lines]) for title, lines in sections.items()),
+        f"{report.signature}\n{DISCLAIMER}",
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _volume(report: Report, structure: str) -> str:
+    now_ml = report.volumes_ml[structure]
+    earlier = [
+        f"{name.lower()} {change_text(now_ml, visit.volumes_ml[structure])}"
+        for name, visit in report.comparisons.items()
+        if visit.volumes_ml[structure] is not None and (name == "Prior" or structure == "enhancing")
+    ]
+    return f"{structure_name(structure)}: {'; '.join([volume_text(now_ml), *earlier])}."

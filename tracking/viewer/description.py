@@ -1,0 +1,145 @@
+"""What the viewer's scripts are told about a patient's visits."""
+
+from collections import Counter
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+from django.urls import reverse
+
+from inference.display import WHITE
+from inference.labels import COLORS, SEQUENCE_NAMES, STRUCTURE_NAMES
+from inference.lesions.change import CHANGE_COLORS
+from inference.pictures import OUTLINE_ORDER
+from tracking.contours.fields import radiation_field
+from tracking.lesions.alignment import current_alignment, visit_to_visit
+from tracking.models.patients import Patient, Visit
+from tracking.models.scans import Segmentation
+from tracking.templatetags.lit import day
+from tracking.viewer.layers import DOSE_STEP_GY, Placement, shared_placement
+from tracking.viewer.pictures import lesion_point, shown_series
+
+ISODOSE_COLORS = {10: "#7B8CFF", 20: "#38C6D9", 30: "#7BD88F", 40: "#F0E442", 50: "#FFB3B3", 57: "#FF4D4D"}
+
+
+def viewable_visits(patient: Patient) -> list[Visit]:
+    visits = patient.visits.exclude(segmentation=None).select_related("segmentation", "alignment", "lesion_summary")
+    found = list(visits.prefetch_related("series", "lesion_summary__lesions"))
+    for visit in found:
+        _current(visit).visit = visit
+    return found
+
+
+def describe_comparison(visits: list[Visit], opened: Visit) -> dict[str, Any]:
+    frame = _current(_frame_visit(visits, opened))
+    placements = {visit: shared_placement(_current(visit), frame=frame) for visit in visits}
+    return _describe_look() | {
+        "opened": opened.pk,
+        "center": placements[opened].points(lesion_point(_current(opened))),
+        "visits": [_describe_visit(visit, frame, placement) for visit, placement in placements.items()],
+        "changes": [
+            {"value": change.value, "title": change.name.capitalize(), "color": color}
+            for change, color in CHANGE_COLORS.items()
+        ],
+        "dose": _describe_dose(opened.patient, frame),
+    }
+
+
+def describe_correction(segmentation: Segmentation) -> dict[str, Any]:
+    return _describe_look() | {
+        "center": lesion_point(segmentation),
+        "visit": _describe_layers(segmentation, ""),
+        "base": describe_version(segmentation),
+        "urls": {
+            "save": reverse("api-corrections", args=[segmentation.visit_id]),
+            "editors": reverse("editors", args=[segmentation.visit_id]),
+        },
+    }
+
+
+def describe_version(segmentation: Segmentation) -> dict[str, Any]:
+    return {
+        "id": segmentation.pk,
+        "version": segmentation.version,
+        "author": segmentation.author.get_username() if segmentation.author else "LIT",
+        "url": reverse("layer-labels", args=[segmentation.pk]),
+    }
+
+
+def _current(visit: Visit) -> Segmentation:
+    assert visit.segmentation
+    return visit.segmentation
+
+
+def _frame_visit(visits: list[Visit], opened: Visit) -> Visit:
+    """The visit that the others are shown in the place of: the first registered, so that a new one changes nothing."""
+    aligned = [visit for visit in visits if current_alignment(visit)]
+    sizes = Counter(visit.alignment.frame for visit in aligned)
+
+    def merit(visit: Visit) -> tuple[bool, int, int]:
+        size = sizes[visit.alignment.frame]
+        return size > 1 and visit_to_visit(visit, opened) is not None, size, -visit.alignment.pk
+
+    return max(aligned, key=merit, default=opened)
+
+
+def _describe_look() -> dict[str, Any]:
+    names = {label.name.lower(): label.value for label in OUTLINE_ORDER}
+    return {
+        "white": WHITE,
+        "structures": [
+            {"name": name, "value": value, "title": STRUCTURE_NAMES[name], "color": COLORS[name]}
+            for name, value in names.items()
+        ],
+    }
+
+
+def _describe_layers(segmentation: Segmentation, query: str) -> dict[str, Any]:
+    def url(name: str, **parameters: str) -> str:
+        return f"{reverse(name, args=[segmentation.pk])}?{'&'.join(filter(None, [query, urlencode(parameters)]))}"
+
+    return {
+        "id": segmentation.visit_id,
+        "date": day(segmentation.visit.date),
+        "labels": url("layer-labels"),
+        "change": url("layer-change"),
+        "sequences": {
+            sequence: {
+                "name": SEQUENCE_NAMES[sequence][0].upper() + SEQUENCE_NAMES[sequence][1:],
+                "url": url("layer-scan", sequence=sequence),
+                "poster": f"{reverse('segmentation-picture', args=[segmentation.pk])}?sequence={sequence}",
+            }
+            for sequence in shown_series(segmentation)
+        },
+    }
+
+
+def _describe_visit(visit: Visit, frame: Segmentation, placement: Placement) -> dict[str, Any]:
+    summary = getattr(visit, "lesion_summary", None)
+    lesions = summary.lesions.all() if summary and summary.segmentation_id == visit.segmentation_id else []
+    return _describe_layers(_current(visit), f"frame={frame.pk}") | {
+        "registered": placement.registered,
+        "panel": reverse("viewer-panel", args=[visit.pk]),
+        "lesions": [
+            {
+                "label": f"L{lesion.number}: {lesion.long_mm:.0f} × {lesion.short_mm:.0f} mm",
+                "center": placement.points(np.mean(lesion.long_ends, axis=0)),
+                "long": placement.points(lesion.long_ends),
+                "short": placement.points(lesion.short_ends),
+            }
+            for lesion in sorted(lesions, key=lambda lesion: -lesion.volume_ml)
+            if lesion.long_ends and lesion.short_ends
+        ],
+    }
+
+
+def _describe_dose(patient: Patient, frame: Segmentation) -> dict[str, Any] | None:
+    field = radiation_field(patient)
+    if field is None:
+        return None
+    url = reverse("layer-dose", args=[frame.pk])
+    if not field.dose:
+        line = {"value": 1, "title": field.description, "color": COLORS["gtv1"]}
+        return {"url": url, "title": "Radiation field", "step_gy": 0, "lines": [line]}
+    lines = [{"value": gy / DOSE_STEP_GY, "title": f"{gy} Gy", "color": color} for gy, color in ISODOSE_COLORS.items()]
+    return {"url": url, "title": "Dose", "step_gy": DOSE_STEP_GY, "lines": lines}

@@ -1,0 +1,95 @@
+"""Scans, labels, change maps and doses as the browser takes them: gzipped NIfTI, a byte a voxel, all on one grid."""
+
+import gzip
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from inference.display import display_window, empty_grid, to_bytes, upright
+from inference.errors import LitError
+from inference.resampling import resample, transform_points
+from inference.volume import Volume
+from tracking.contours.fields import load_dose, load_field
+from tracking.lesions.alignment import visit_to_visit
+from tracking.models.contours import RadiationField
+from tracking.models.scans import Segmentation
+from tracking.storage import load_volume
+from tracking.viewer.pictures import cached, get_shown_series, grid_around, labels_to_series
+
+DOSE_STEP_GY = 0.5
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A grid to show a visit on, and the matrix from that grid's RAS space to the visit's."""
+
+    grid: Volume
+    grid_to_visit: np.ndarray
+    registered: bool = True
+
+    def carry(self, volume: Volume, *, nearest: bool) -> Volume:
+        return resample(volume, onto=self.grid, onto_to_volume=self.grid_to_visit, nearest=nearest)
+
+    def points(self, points: ArrayLike) -> list:
+        return transform_points(np.linalg.inv(self.grid_to_visit), np.array(points)).round(2).tolist()
+
+
+def own_placement(segmentation: Segmentation) -> Placement:
+    """The scan's own voxels, only turned upright, so that an edit is never resampled."""
+    labels = upright(load_volume(segmentation.labels))
+    return Placement(empty_grid(labels.shape, labels.affine), np.eye(4))
+
+
+def shared_placement(segmentation: Segmentation, *, frame: Segmentation) -> Placement:
+    """On the grid around the brain of `frame`. A visit that is not registered to it is only centred there."""
+    grid = grid_around(frame)
+    matrix = visit_to_visit(frame.visit, segmentation.visit)
+    if matrix is not None:
+        return Placement(grid, matrix)
+    shift = np.eye(4)
+    shift[:3, 3] = _middle(grid_around(segmentation)) - _middle(grid)
+    return Placement(grid, shift, registered=False)
+
+
+def scan_layer(segmentation: Segmentation, sequence: str, placement: Placement) -> bytes:
+    series = get_shown_series(segmentation, sequence)
+    grid, grid_to_scan = placement.grid, labels_to_series(segmentation, series) @ placement.grid_to_visit
+
+    def make() -> bytes:
+        scan = load_volume(series.file)
+        levels = to_bytes(scan, display_window(scan))
+        moved = resample(levels, onto=grid, onto_to_volume=grid_to_scan)
+        return _encode(moved.with_array(np.rint(moved.array)))
+
+    place = hashlib.sha256(np.concatenate([grid_to_scan, grid.affine, grid.shape], axis=None).round(4).tobytes())
+    return cached(segmentation.visit, f"{series.sha256[:12]}-{place.hexdigest()[:12]}.nii.gz", make)
+
+
+def mask_layer(mask: Volume, placement: Placement) -> bytes:
+    return _encode(placement.carry(mask, nearest=True))
+
+
+def dose_layer(field: RadiationField, placement: Placement) -> bytes:
+    """The dose in steps of `DOSE_STEP_GY`, or the field's mask where only that is known."""
+    if not placement.registered:
+        raise LitError("The visit that the dose belongs to is not registered to the others.")
+    dose = load_dose(field)
+    if dose is None:
+        return mask_layer(load_field(field), placement)
+    gy = placement.carry(dose, nearest=False)
+    return _encode(gy.with_array(np.rint(gy.array / DOSE_STEP_GY).clip(0, 255)))
+
+
+def _middle(grid: Volume) -> np.ndarray:
+    return transform_points(grid.affine, (np.array(grid.shape) - 1) / 2)
+
+
+def _encode(volume: Volume) -> bytes:
+    import nibabel as nib
+
+    image = nib.Nifti1Image(volume.array.astype(np.uint8, copy=False), volume.affine)
+    # With its range stated, NiiVue does not make a histogram of the layer.
+    image.header["cal_max"] = 255
+    return gzip.compress(image.to_bytes(), compresslevel=1)

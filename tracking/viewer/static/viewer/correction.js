@@ -1,0 +1,102 @@
+// The page that corrects one visit's segmentation, on the scan's own grid.
+
+import { readJson } from "../lit.js";
+import { byId, chosen, connectViewControls, onChoice, onKeys } from "./controls.js";
+import { Library } from "./library.js";
+import { Lightbox } from "./lightbox.js";
+import { Mask } from "./mask.js";
+import { Pane } from "./pane.js";
+import { Saving } from "./saving.js";
+import { Tools } from "./tools.js";
+
+const page = readJson("viewer-data");
+const { visit } = page;
+const box = new Lightbox(page);
+const library = new Library(box);
+const drawLabels = connectViewControls(box);
+
+function layOut() {
+  const plane = chosen("plane");
+  const panes = Object.entries(visit.sequences).map(
+    ([sequence, { poster }]) => new Pane({ visit, sequence, plane, poster: box.view ? null : poster }),
+  );
+  byId("stage").replaceChildren(...panes.map((pane) => pane.element));
+  box.setPanes(panes);
+  return Promise.all(panes.map((pane) => library.fill(pane)));
+}
+
+function showState(mask, saving) {
+  for (const cell of document.querySelectorAll("[data-volume]")) {
+    const voxels = cell.dataset.volume.split(",").reduce((sum, label) => sum + mask.counts[label], 0);
+    cell.textContent = (voxels * box.grid.voxelMl).toFixed(2);
+  }
+  byId("undo").disabled = !mask.canUndo;
+  byId("redo").disabled = !mask.canRedo;
+  byId("save").disabled = !mask.unsavedVoxels || saving.busy;
+  byId("save-state").textContent = saving.busy ? "Saving" : mask.unsavedVoxels ? "Not saved" : `Version ${saving.base.version}`;
+  byId("save-state").classList.toggle("warn", mask.unsavedVoxels > 0);
+  box.redraw();
+}
+
+/** What is drawn must be seen, or a stroke would change the volumes unnoticed. */
+function revealLabels() {
+  if (chosen("labels-look") === "none") byId("labels-look").querySelector("button").click();
+  for (const { name, hidden } of box.structures) if (hidden) byId(`show-${name}`).click();
+}
+
+function startEditing({ image, voxels }) {
+  const mask = new Mask(box.grid, voxels);
+  const tools = new Tools(box, mask);
+  const saving = new Saving(page, image, mask);
+  mask.onChange = () => {
+    saving.active = true;
+    showState(mask, saving);
+  };
+  box.annotate = (painter, pane) => {
+    drawLabels(painter, pane);
+    tools.drawCursor(painter, pane);
+  };
+  const pickTool = (name) => {
+    tools.closeRegion();
+    box.tool = (...press) => {
+      if (name !== "crosshair") revealLabels();
+      return tools.get(name)(...press);
+    };
+    for (const part of document.querySelectorAll("[data-tools]")) part.hidden = !part.dataset.tools.split(" ").includes(name);
+    box.redraw();
+  };
+  const travel = (direction) => {
+    tools.closeRegion();
+    mask[direction]();
+  };
+  const resizeBrush = (steps) => {
+    byId("brush-size").stepUp(steps);
+    byId("brush-mm").value = byId("brush-size").value;
+    box.redraw();
+  };
+
+  onChoice("tool", pickTool);
+  onChoice("label", () => tools.applyThreshold());
+  for (const id of ["threshold-level", "threshold-side", "spare"]) byId(id).addEventListener("input", () => tools.applyThreshold());
+  for (const direction of ["undo", "redo"]) byId(direction).addEventListener("click", () => travel(direction));
+  byId("brush-size").addEventListener("input", () => resizeBrush(0));
+  byId("rebase").addEventListener("click", () => tools.closeRegion());
+  byId("save").addEventListener("click", () => saving.save());
+  byId("lesion").addEventListener("click", () => box.goTo(box.grid.fromRas(page.center), { center: true }));
+  onKeys({
+    "Ctrl+z": ({ shiftKey }) => travel(shiftKey ? "redo" : "undo"),
+    "Ctrl+y": () => travel("redo"),
+    "Ctrl+s": () => saving.save(),
+    "[": () => resizeBrush(-1),
+    "]": () => resizeBrush(1),
+  });
+  pickTool(chosen("tool"));
+  showState(mask, saving);
+  byId("editing").disabled = false;
+}
+
+onChoice("plane", layOut);
+box.annotate = drawLabels;
+layOut();
+// Where the labels fail to load, the panes say why.
+library.get(visit.labels).then(startEditing, () => {});

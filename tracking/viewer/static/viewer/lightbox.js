@@ -1,0 +1,128 @@
+// Panes that share one view: the same point, zoom and pan, and one window for each sequence.
+
+import { attachGestures } from "./gestures.js";
+import { Grid, PLANES, Projection, clamp } from "./grid.js";
+import { Painter } from "./overlays.js";
+import { Renderer } from "./renderer.js";
+import { solidVoxels } from "./solid.js";
+
+export class Lightbox {
+  panes = [];
+  windows = {};
+  /** What dragging with the left button does: `(pane, point, event) => onMove | undefined`. */
+  tool = null;
+  /** The page's own drawing over a slice: `(painter, pane) => void`. */
+  annotate = () => {};
+  hover = null;
+  crosshair = true;
+  #scheduled = false;
+
+  /** `center` is the first point shown, in RAS millimetres. */
+  constructor({ structures, white, center }) {
+    Object.assign(this, { structures, white, opensOn: center });
+    this.resizes = new ResizeObserver(() => this.redraw());
+  }
+
+  /** Takes its grid from the first layer to arrive. */
+  start(image) {
+    this.started ??= (async () => {
+      const grid = new Grid(image.hdr);
+      this.renderer = await Renderer.create(grid);
+      this.renderer.canvas.addEventListener("webglcontextlost", () => {
+        for (const pane of this.panes) pane.say("The graphics card was reset. Save any edits, then reload the page.");
+      });
+      this.grid = grid;
+      this.view = { point: grid.nearest(grid.fromRas(this.opensOn)) };
+      this.reset();
+    })();
+    return this.started;
+  }
+
+  setPanes(panes) {
+    this.resizes.disconnect();
+    for (const pane of this.panes) this.renderer?.release(pane.solid?.texture);
+    this.panes = panes;
+    for (const pane of panes) {
+      attachGestures(this, pane);
+      this.resizes.observe(pane.canvas);
+    }
+  }
+
+  reset() {
+    Object.assign(this.view, { center: this.grid.middle, zoom: 1, azimuth: 160, elevation: 25 });
+    this.windows = {};
+    this.redraw();
+  }
+
+  windowOf(sequence) {
+    return (this.windows[sequence] ??= { level: this.white / 2, width: this.white });
+  }
+
+  goTo(point, { center = false } = {}) {
+    this.view.point = this.grid.nearest(point);
+    if (center && this.view.zoom > 1) this.view.center = this.view.point;
+    this.redraw();
+  }
+
+  scroll(plane, slices) {
+    const { through } = PLANES[plane] ?? PLANES.axial;
+    this.goTo(this.view.point.with(through, this.view.point[through] + slices));
+  }
+
+  /** Zooms so that `anchor` stays where it is on screen. */
+  zoomBy(factor, anchor = this.view.point) {
+    const { view } = this;
+    const zoom = clamp(view.zoom * factor, 1, 16);
+    const kept = view.center.map((value, axis) => anchor[axis] + ((value - anchor[axis]) * view.zoom) / zoom);
+    Object.assign(view, { zoom, center: zoom === 1 ? this.grid.middle : kept });
+    this.redraw();
+  }
+
+  projection(pane) {
+    return new Projection(this.grid, this.view, pane.plane, pane.canvas.clientWidth, pane.canvas.clientHeight);
+  }
+
+  redraw() {
+    if (this.#scheduled || !this.view) return;
+    this.#scheduled = true;
+    requestAnimationFrame(() => {
+      this.#scheduled = false;
+      for (const pane of this.panes) if (pane.scan && pane.canvas.clientWidth) this.#draw(pane);
+    });
+  }
+
+  #draw(pane) {
+    const { canvas } = pane;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.floor(size * devicePixelRatio));
+    // Setting the size also clears the canvas and its transform.
+    const context = Object.assign(canvas, { width, height }).getContext("2d");
+    if (pane.plane === "3d") {
+      this.renderer.drawSolid(context, this.#solid(pane), this.view);
+    } else {
+      const projection = this.projection(pane);
+      this.renderer.drawSlice(context, pane.scan.texture, projection, this.windowOf(pane.sequence));
+      context.scale(width / projection.width, height / projection.height);
+      const painter = new Painter(context, projection);
+      this.annotate(painter, pane);
+      if (this.crosshair) painter.crosshair();
+      painter.bearings();
+      const count = this.grid.shape[projection.through];
+      painter.text(`${projection.index + 1} / ${count}`, 6, projection.height - 10, "left");
+    }
+    pane.element.dataset.drawn = "";
+  }
+
+  #solid(pane) {
+    const structures = this.structures.filter(({ hidden }) => !hidden);
+    const sliceIndex = this.view.point[2];
+    const key = JSON.stringify([structures, sliceIndex]);
+    if (pane.solid?.key !== key) {
+      const { grid, renderer } = this;
+      const layers = { scan: pane.scan.voxels, labels: pane.labels };
+      const voxels = solidVoxels({ grid, shape: renderer.solidShape, ...layers, structures, sliceIndex });
+      renderer.release(pane.solid?.texture);
+      pane.solid = { key, texture: renderer.upload(voxels, { solid: true }) };
+    }
+    return pane.solid.texture;
+  }
+}

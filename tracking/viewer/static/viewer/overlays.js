@@ -1,0 +1,139 @@
+// What is drawn over a slice. These are vectors, so they stay sharp at any zoom.
+
+const INK = "#d7d7d7";
+const MEASURE = "#f5f5f5";
+const FONT = "12px system-ui, sans-serif";
+const SCALE_BAR_MM = [50, 20, 10, 5, 2, 1];
+
+/** The border between the values that `inside` accepts and the rest, half way between voxel centres. */
+function border({ values, width, height }, inside) {
+  const table = Uint8Array.from({ length: 256 }, (_, value) => inside(value));
+  const at = (x, y) => (x >= 0 && y >= 0 && x < width && y < height ? table[values[y * width + x]] : 0);
+  const path = new Path2D();
+  for (let y = -1; y < height; y++) {
+    for (let x = -1, a = 0, c = 0; x < width; x++) {
+      const b = at(x + 1, y);
+      const d = at(x + 1, y + 1);
+      if ((a + b + c + d) % 4) {
+        const crossings = [
+          a !== b && [x + 0.5, y],
+          a !== c && [x, y + 0.5],
+          b !== d && [x + 1, y + 0.5],
+          c !== d && [x + 0.5, y + 1],
+        ].filter(Boolean);
+        crossings.forEach((point, number) => (number % 2 ? path.lineTo(...point) : path.moveTo(...point)));
+      }
+      a = b;
+      c = d;
+    }
+  }
+  return path;
+}
+
+function area({ values, width, height }, wanted) {
+  const path = new Path2D();
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      const start = x;
+      while (x < width && values[y * width + x] === wanted) x++;
+      if (x > start) path.rect(start - 0.5, y - 0.5, x - start, 1);
+    }
+  }
+  return path;
+}
+
+export class Painter {
+  constructor(context, projection) {
+    Object.assign(this, { context, projection });
+    Object.assign(context, { font: FONT, lineCap: "round", lineJoin: "round", textBaseline: "middle" });
+  }
+
+  /** Structures come outermost first. Each outline takes in those after it, so a shared border is drawn once. */
+  structures(labels, structures, { fill = false } = {}) {
+    const slice = this.#slice(labels);
+    if (fill) this.fill(labels, structures, 0.33);
+    structures.forEach(({ value, color }, rank) => {
+      if (!slice.values.includes(value)) return;
+      const within = structures.slice(rank).map((structure) => structure.value);
+      this.#stroke(this.#onScreen(border(slice, (label) => within.includes(label))), color, 1.4);
+    });
+  }
+
+  fill(voxels, classes, opacity) {
+    const slice = this.#slice(voxels);
+    this.context.globalAlpha = opacity;
+    for (const { value, color } of classes) {
+      this.context.fillStyle = color;
+      this.context.fill(this.#onScreen(area(slice, value)));
+    }
+    this.context.globalAlpha = 1;
+  }
+
+  isolines(voxels, lines) {
+    const slice = this.#slice(voxels);
+    for (const { value, color } of lines) {
+      this.#stroke(this.#onScreen(border(slice, (level) => level >= value)), color, 1.2);
+    }
+  }
+
+  /** A measured line, shown on the slice that it crosses. */
+  ruler(from, to, label) {
+    const { projection } = this;
+    const [low, high] = [from, to].map((end) => end[projection.through] - projection.index).sort((a, b) => a - b);
+    const length = projection.grid.distanceMm(from, to);
+    const depth = (high - low) * projection.grid.spacing[projection.through];
+    if (low > 0.5 || high < -0.5 || depth > length / 2) return;
+    const ends = [from, to].map((end) => projection.toScreen(end)).sort((a, b) => a[1] - b[1]);
+    const path = new Path2D(`M${ends[0]}L${ends[1]}`);
+    for (const [x, y] of ends) path.rect(x - 1, y - 1, 2, 2);
+    this.#stroke(path, "#000a", 3);
+    this.#stroke(path, MEASURE, 1);
+    if (label) this.text(label, ends[1][0], ends[1][1] + 14, "center", MEASURE);
+  }
+
+  circle(center, radiusMm, color) {
+    const path = new Path2D();
+    path.arc(...this.projection.toScreen(center), radiusMm * this.projection.pixelsPerMm, 0, 2 * Math.PI);
+    this.#stroke(path, "#000a", 3);
+    this.#stroke(path, color, 1);
+  }
+
+  /** Open in the middle, so that it never hides what it points at. */
+  crosshair() {
+    const [x, y] = this.projection.toScreen(this.projection.view.point);
+    const arms = `M${x - 16},${y}h10 m12,0 h10 M${x},${y - 16}v10 m0,12 v10`;
+    this.#stroke(new Path2D(arms), "#0008", 3);
+    this.#stroke(new Path2D(arms), "#7dff9b", 1);
+  }
+
+  bearings() {
+    const { width, height, sides, pixelsPerMm } = this.projection;
+    this.text(sides[0], 6, height / 2, "left");
+    this.text(sides[1], width - 6, height / 2, "right");
+    this.text(sides[2], width / 2, 12, "center");
+    this.text(sides[3], width / 2, height - 10, "center");
+    const mm = SCALE_BAR_MM.find((length) => length * pixelsPerMm < width / 5) ?? 1;
+    this.#stroke(new Path2D(`M${width - 8},${height - 8}h${-mm * pixelsPerMm}`), INK, 1.5);
+    this.text(`${mm} mm`, width - 8, height - 19, "right");
+  }
+
+  text(text, x, y, textAlign, fillStyle = INK) {
+    Object.assign(this.context, { textAlign, fillStyle, strokeStyle: "#000", lineWidth: 3 });
+    this.context.strokeText(text, x, y);
+    this.context.fillText(text, x, y);
+  }
+
+  #slice(voxels) {
+    return this.projection.grid.slice(voxels, this.projection.plane, this.projection.index);
+  }
+
+  #onScreen(path) {
+    const moved = new Path2D();
+    moved.addPath(path, this.projection.sliceToScreen);
+    return moved;
+  }
+
+  #stroke(path, strokeStyle, lineWidth) {
+    Object.assign(this.context, { strokeStyle, lineWidth }).stroke(path);
+  }
+}
