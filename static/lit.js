@@ -24,8 +24,9 @@ function pressShortcut(event) {
   const target = scope.querySelector(`[data-key="${CSS.escape(event.key)}"]:not(:disabled)`);
   if (!target) return;
   event.preventDefault();
-  if (target.matches('a, button, summary, [type="checkbox"], [type="radio"]')) target.click();
-  else target.focus();
+  // A step that cannot be taken back only gets the focus, and waits for Enter.
+  if (target.matches('[data-deliberate], textarea, select, input:not([type="checkbox"], [type="radio"])')) target.focus();
+  else target.click();
 }
 
 function closeMenus(clicked) {
@@ -52,7 +53,9 @@ function startPage() {
     const { dialog, copy } = target.closest("[data-dialog], [data-copy]")?.dataset ?? {};
     if (dialog) document.querySelector(dialog).showModal();
     if (copy) copyText(document.querySelector(copy));
+    if (target.closest("[data-close]")) target.closest("dialog").close();
   });
+  document.addEventListener("htmx:load", ({ target }) => target.querySelector("dialog[data-show]")?.showModal());
   document.addEventListener("change", ({ target }) => target.closest("form[data-autosubmit]")?.requestSubmit());
   document.addEventListener(
     "submit",
@@ -65,18 +68,11 @@ function startPage() {
     { capture: true },
   );
   document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken));
-  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-    // After the idle timeout a fragment's request ends at the login page, which must not be swapped into this one.
-    if (!new URL(detail.xhr.responseURL).pathname.endsWith("/login/")) return;
-    detail.shouldSwap = false;
-    location.reload();
-  });
   document.addEventListener("htmx:sendError", () => toast("LIT cannot be reached. This page may be out of date.", "error"));
-  document.addEventListener("htmx:responseError", ({ detail }) => toast(`That request failed (${detail.xhr.status}).`, "error"));
+  document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+    const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    toast(explained ? xhr.responseText : `That request failed (${xhr.status}).`, "error");
+  });
 }
 
-// With hashed file names this module loads twice: once from the page, and once by its plain name from an import.
-if (!document.documentElement.dataset.started) {
-  document.documentElement.dataset.started = "yes";
-  startPage();
-}
+startPage();

@@ -1,4 +1,16 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from tracking.reading import api, patient_pages, signing_pages, worklist_pages
+
+urlpatterns = [
+    path("", worklist_pages.worklist, name="worklist"),
+    path("next/", worklist_pages.next_to_read, name="next-to-read"),
+    path("jobs/failed/", worklist_pages.failed_jobs, name="failed-jobs"),
+    path("data/", worklist_pages.project_data, name="project-data"),
+    path("patients/new/", worklist_pages.new_patient, name="patient-new"),
+    path("patients/<int:patient_id>/", patient_pages.patient_page, name="patient"),
+    path("patients/<int:patient_id>/activity/", patient_pages.patient_activity, name="patient-activity"),
+    path("visits/<int:visit_id>/date/", patient_pages.visit_date, name="visit-date"),
+    path("visits/<int:visit_id>/sign/", signing_pages.sign_off_panel, name="sign"),
+]
+api_urlpatterns = [path("visits/<int:visit_id>/sign-off/", api.SignOffs.as_view(), name="api-sign-off")]

@@ -17,7 +17,11 @@ UNKNOWN = mark_safe('<span class="unknown" role="img" aria-label="unknown" title
 def _badge(scheme: str, score: str | None) -> SafeString:
     if not score:
         return mark_safe('<span class="score none">not scored</span>')
-    return format_html('<span class="score score-{}" title="{} {}">{}</span>', score.lower(), scheme, score, score)
+    category, _, qualifier = score.partition(" ")
+    badge = format_html(
+        '<span class="score score-{}" title="{} {}">{}</span>', category.lower(), scheme, score, category
+    )
+    return format_html('{} <span class="qualifier">{}</span>', badge, qualifier.strip("()")) if qualifier else badge
 
 
 @register.simple_tag
@@ -45,6 +49,14 @@ def percent(change: float | None) -> str:
     if not isinstance(change, int | float):
         return UNKNOWN
     return f"{change:+.0f}%".replace("-", "−") if round(change) else "0%"
+
+
+@register.filter
+def change(since: tuple[float, float | None] | None) -> str:
+    """A change in mL and in percent, as the percentage; growth from nothing has none, and is given in mL."""
+    if not since:
+        return UNKNOWN
+    return f"{since[0]:+.1f} mL" if since[1] is None else percent(since[1])
 
 
 @register.filter

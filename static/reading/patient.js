@@ -1,0 +1,55 @@
+// The patient page: choosing a visit, and drawing itself again when its data changes.
+import { readJson } from "../lit.js";
+import { drawTimeline } from "./timeline.js";
+
+let scale = "ml";
+const shown = () => document.getElementById("patient").dataset;
+
+function reload({ background = false } = {}) {
+  const headers = background ? { "X-Background": "1" } : {};
+  return htmx.ajax("GET", location.href, { target: "#patient", swap: "outerHTML", headers });
+}
+
+function select(visit) {
+  history.replaceState(null, "", `?visit=${visit}`);
+  return reload();
+}
+
+function open(visit) {
+  if (visit.has_images) location.assign(`${shown().viewer}?visit=${visit.id}`);
+  else select(visit.id);
+}
+
+function drawChart() {
+  const chart = document.getElementById("timeline-chart");
+  if (!chart) return;
+  for (const button of document.querySelectorAll("[data-scale]")) {
+    button.setAttribute("aria-pressed", button.dataset.scale === scale);
+    if (button.dataset.scale === scale) delete button.dataset.key;
+    else button.dataset.key = "%";
+  }
+  drawTimeline(chart, readJson("timeline-data"), { scale, selectedId: Number(shown().visit), onOpen: open });
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-select]");
+  if (link && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    select(new URL(link.href).searchParams.get("visit"));
+  }
+  if (event.target.dataset.scale) {
+    scale = event.target.dataset.scale;
+    drawChart();
+  }
+});
+
+document.addEventListener("signed", () => select(shown().visit));
+
+document.addEventListener("htmx:load", ({ target }) => {
+  if (target.id === "patient") drawChart();
+  // Scores must not change under a physician who is writing a reason, or whose next key signs.
+  const signing = document.querySelector("dialog[open], #accept:focus");
+  if (target.id === "activity" && target.dataset.version !== shown().version && !signing) reload({ background: true });
+});
+
+drawChart();

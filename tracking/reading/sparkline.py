@@ -1,0 +1,30 @@
+"""A patient's enhancing volume over time, as a line the size of a word."""
+
+from datetime import date
+
+from django.utils.html import format_html
+
+WIDTH, HEIGHT, MARGIN = 120, 28, 3
+# The scale starts at zero and is never finer than this, so that noise in a tiny volume does not look like growth.
+SMALLEST_SCALE_ML = 2.0
+
+
+def sparkline(volumes: list[tuple[date, float]]) -> str:
+    """`volumes` is oldest first."""
+    if not volumes:
+        return ""
+    (first_day, first_ml), (last_day, last_ml) = volumes[0], volumes[-1]
+    per_day = (WIDTH - 2 * MARGIN) / max((last_day - first_day).days, 1)
+    per_ml = (HEIGHT - 2 * MARGIN) / max(SMALLEST_SCALE_ML, *(volume_ml for _, volume_ml in volumes))
+    points = [
+        (f"{WIDTH - MARGIN - (last_day - day).days * per_day:.1f}", f"{HEIGHT - MARGIN - volume_ml * per_ml:.1f}")
+        for day, volume_ml in volumes
+    ]
+    return format_html(
+        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}"><polyline points="{}"/><circle cx="{}" cy="{}" r="2.5"/></svg>',
+        WIDTH,
+        HEIGHT,
+        f"Enhancing volume from {first_ml:.1f} to {last_ml:.1f} mL",
+        " ".join(map(",".join, points)),
+        *points[-1],
+    )

@@ -1,0 +1,168 @@
+"""A patient's visits as the patient page tabulates and charts them."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tracking.models.patients import MEASURED, Patient, Quality, Visit
+from tracking.models.scores import Assessment
+from tracking.models.signoff import SignOff
+from tracking.reading.signing import standing_sign_offs
+from tracking.reading.treatment import treatment_spans
+
+_LONG_FIELDS = [
+    *(
+        f"assessment__{name}"
+        for name in ("btrads_path", "btrads_missing", "rano_path", "rano_missing", "progression_path")
+    ),
+    *(
+        f"segmentation__{name}"
+        for name in (
+            "reference_to_sequence",
+            "volumes_ml",
+            "enhancing_ml_by_method",
+            "checks",
+            "input_sha256",
+            "created_at",
+        )
+    ),
+]
+
+
+class Change(NamedTuple):
+    """Growth from nothing has no percentage."""
+
+    ml: float
+    percent: float | None
+
+
+def change(now_ml: float | None, then_ml: float | None) -> Change | None:
+    if now_ml is None or then_ml is None:
+        return None
+    if not then_ml:
+        return Change(now_ml, None if now_ml else 0.0)
+    return Change(now_ml - then_ml, 100 * (now_ml - then_ml) / then_ml)
+
+
+@dataclass(kw_only=True)
+class VisitRow:
+    visit: Visit
+    assessment: Assessment | None
+    sign_off: SignOff | None
+    outdated: bool
+    # The signed scores while their signature holds, otherwise the automatic ones.
+    btrads: str
+    rano: str
+    overruled: bool
+    enhancing_ml: float | None
+    flair_ml: float | None
+    prior: Visit | None
+    baseline: Visit | None
+    nadir: Visit | None
+    vs_prior: Change | None
+    vs_baseline: Change | None
+    vs_nadir: Change | None
+    flair_vs_prior: Change | None
+    flair_vs_baseline: Change | None
+    # The visits compared with that another model segmented.
+    other_model: list[Visit]
+
+    @property
+    def remarks(self) -> list[tuple[str, str]]:
+        """What the table says under the date, each with its tone."""
+        if self.assessment is None:
+            return [("Not assessed yet", "muted")]
+        possible = [
+            (self.outdated, "Changed since signing", "warn"),
+            (self.sign_off and not self.outdated, "Overruled" if self.overruled else "Signed", "good"),
+            (self.visit.quality == Quality.FAILED, "Failed checks", "bad"),
+            (self.visit.quality == Quality.NEEDS_REVIEW, "Needs review", "warn"),
+            (self.prior in self.other_model, "Model changed", "warn"),
+            (self.assessment.preoperative, "Pre-operative", "muted"),
+            (self.assessment.provisional, "Provisional", "muted"),
+        ]
+        return [(text, tone) for applies, text, tone in possible if applies]
+
+
+def _model(visit: Visit) -> str:
+    return visit.segmentation.model_sha256 if visit.segmentation else ""
+
+
+def _row(visit: Visit, visits: dict[Any, Visit], sign_off: SignOff | None) -> VisitRow:
+    assessment: Assessment | None = getattr(visit, "assessment", None)
+    prior = baseline = nadir = None
+    if assessment:
+        prior = visits.get(assessment.compared_with_id)
+        baseline, nadir = visits.get(assessment.baseline_visit_id), visits.get(assessment.nadir_visit_id)
+    outdated = sign_off is not None and sign_off.is_outdated(assessment)
+    holding = None if outdated else sign_off
+    scores = holding or assessment
+    enhancing_ml, flair_ml = (visit.enhancing_ml, visit.flair_ml) if visit.quality in MEASURED else (None, None)
+    compared = [other for other in dict.fromkeys((baseline, nadir, prior)) if other]
+    return VisitRow(
+        visit=visit,
+        assessment=assessment,
+        sign_off=sign_off,
+        outdated=outdated,
+        btrads=scores.btrads if scores else "",
+        rano=scores.rano if scores else "",
+        overruled=holding is not None and holding.overruled,
+        enhancing_ml=enhancing_ml,
+        flair_ml=flair_ml,
+        prior=prior,
+        baseline=baseline,
+        nadir=nadir,
+        vs_prior=change(enhancing_ml, prior.enhancing_ml) if prior else None,
+        vs_baseline=change(enhancing_ml, baseline.enhancing_ml) if baseline else None,
+        vs_nadir=change(enhancing_ml, nadir.enhancing_ml) if nadir else None,
+        flair_vs_prior=change(flair_ml, prior.flair_ml) if prior else None,
+        flair_vs_baseline=change(flair_ml, baseline.flair_ml) if baseline else None,
+        other_model=[other for other in compared if _model(visit) and _model(other) not in ("", _model(visit))],
+    )
+
+
+def visit_rows(patient: Patient) -> list[VisitRow]:
+    """Oldest first."""
+    rows = patient.visits.select_related("assessment", "segmentation").defer(*_LONG_FIELDS)
+    visits = {visit.pk: visit for visit in rows}
+    sign_offs = standing_sign_offs(patient)
+    return [_row(visit, visits, sign_offs.get(visit.pk)) for visit in visits.values()]
+
+
+def timeline_version(patient: Patient) -> str:
+    """Changes whenever an open patient page should be drawn again."""
+    visits = patient.visits.values_list(
+        "pk", "modified_at", "segmentation_id", "assessment__inputs_digest", "assessment__rano"
+    )
+    return hashlib.sha256(repr((patient.stale_since is None, list(visits))).encode()).hexdigest()[:16]
+
+
+def _point(row: VisitRow) -> dict[str, Any]:
+    # A baseline is its own reference, whether or not its assessment names it.
+    baseline = row.baseline or (row.visit if row.assessment and row.assessment.rano_category == "baseline" else None)
+    enhancing_base, flair_base = (baseline.enhancing_ml, baseline.flair_ml) if baseline else (None, None)
+
+    def both(volume_ml: float | None, base_ml: float | None) -> dict[str, float | None]:
+        since = change(volume_ml, base_ml) if base_ml else None
+        return {"ml": volume_ml, "percent": since.percent if since else None}
+
+    return {
+        "id": row.visit.pk,
+        "date": row.visit.date,
+        "btrads": row.btrads,
+        "rano": row.rano,
+        "overruled": row.overruled,
+        "has_images": row.visit.segmentation_id is not None,
+        "baseline_id": baseline.pk if baseline else None,
+        "nadir_id": row.nadir.pk if row.nadir else None,
+        "enhancing": both(row.enhancing_ml, enhancing_base),
+        "flair": both(row.flair_ml, flair_base),
+        "threshold": both(row.assessment.progression_threshold_ml if row.assessment else None, enhancing_base),
+    }
+
+
+def chart_data(patient: Patient, rows: list[VisitRow]) -> dict[str, Any]:
+    return {
+        "visits": [_point(row) for row in rows if row.enhancing_ml is not None or row.flair_ml is not None],
+        "treatment": [span._asdict() for span in treatment_spans(patient)],
+    }

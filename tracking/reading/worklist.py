@@ -1,0 +1,106 @@
+"""The worklist: which patients a search finds, in what order, and what each row shows."""
+
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.db.models import Count, F, Q, QuerySet
+
+from tracking.criteria.btrads import SCORES
+from tracking.models.accounts import Project
+from tracking.models.patients import Patient, Quality, Visit
+from tracking.models.signoff import ReadingState
+from tracking.reading.sparkline import sparkline
+
+PAGE_SIZE = 25
+TO_READ = Q(worklist_entry__reading__in=[ReadingState.UNREAD, ReadingState.CHANGED])
+VIEWS = {
+    "": ("All", Q()),
+    "unread": ("To read", TO_READ),
+    "worsening": ("Worsening", Q(worklist_entry__worsening=True)),
+    "signed": ("Signed", Q(worklist_entry__reading=ReadingState.SIGNED)),
+}
+_NEWEST = F("worklist_entry__date").desc(nulls_last=True)
+ORDERS: dict[str, tuple[str, tuple[Any, ...]]] = {
+    "": ("Unread and worsening first", (F("worklist_entry__priority").desc(nulls_last=True), _NEWEST, "pk")),
+    "newest": ("Newest scan first", (_NEWEST, "pk")),
+    "code": ("By patient code", ("code", "pk")),
+}
+FLAGS = {
+    "changed": ("Changed since signing", Q(worklist_entry__reading=ReadingState.CHANGED)),
+    "overruled": ("Overruled", Q(worklist_entry__overruled=True)),
+    "quality": (
+        "Quality in doubt",
+        Q(worklist_entry__latest__visit__quality__in=[Quality.NEEDS_REVIEW, Quality.FAILED]),
+    ),
+    "provisional": ("Provisional", Q(worklist_entry__latest__provisional=True)),
+}
+
+
+def _choices(options: dict[str, tuple[str, Any]]) -> list[tuple[str, str]]:
+    return [(value, label) for value, (label, _) in options.items()]
+
+
+class Search(forms.Form):
+    q = forms.CharField(label="Search", required=False)
+    view = forms.ChoiceField(required=False, choices=_choices(VIEWS))
+    project = forms.ChoiceField(required=False)
+    btrads = forms.ChoiceField(
+        label="BT-RADS",
+        required=False,
+        choices=[("", "Any BT-RADS"), *((score, f"BT-RADS {score}") for score in SCORES)],
+    )
+    flag = forms.ChoiceField(required=False, choices=[("", "Any flag"), *_choices(FLAGS)])
+    order = forms.ChoiceField(required=False, choices=_choices(ORDERS))
+
+    def __init__(self, data: Any, *, projects: list[Project]) -> None:
+        super().__init__(data)
+        self.projects = {str(project.pk): project for project in projects}
+        self.fields["project"].choices = [("", "All projects"), *((pk, row.name) for pk, row in self.projects.items())]  # type: ignore[attr-defined]
+
+    def matching(self) -> QuerySet[Patient]:
+        """Before the view is applied, so that each view can show its count."""
+        if not self.is_valid():
+            return Patient.objects.none()
+        asked = self.cleaned_data
+        patients = Patient.objects.filter(project__in=[asked["project"]] if asked["project"] else list(self.projects))
+        if asked["q"]:
+            patients = patients.filter(code__icontains=asked["q"])
+        if asked["btrads"]:
+            patients = patients.filter(worklist_entry__btrads=asked["btrads"])
+        return patients.filter(FLAGS[asked["flag"]][1]) if asked["flag"] else patients
+
+
+def count_views(patients: QuerySet[Patient]) -> dict[str, int]:
+    counts = patients.aggregate(**{f"in_{name}": Count("pk", filter=test or None) for name, (_, test) in VIEWS.items()})
+    return {name: counts[f"in_{name}"] for name in VIEWS}
+
+
+def ordered_ids(patients: QuerySet[Patient], *, view: str = "", order: str = "") -> QuerySet[Patient, int]:
+    """Only ids, so that the database sorts narrow rows."""
+    return patients.filter(VIEWS[view][1]).order_by(*ORDERS[order][1]).values_list("pk", flat=True)
+
+
+def worklist_rows(ids: list[int]) -> list[dict[str, Any]]:
+    entry = {
+        name: F(f"worklist_entry__{name}")
+        for name in ("date", "reading", "btrads", "rano", "overruled", "visit_to_read")
+    }
+    measured = ("enhancing_ml", "flair_ml", "enhancing_change_percent", "flair_change_percent", "provisional")
+    latest = {name: F(f"worklist_entry__latest__{name}") for name in measured}
+    patients = Patient.objects.filter(pk__in=ids).values(
+        "id",
+        "code",
+        "synthetic",
+        "stale_since",
+        "project__name",
+        quality=F("worklist_entry__latest__visit__quality"),
+        **entry,
+        **latest,
+    )
+    volumes = defaultdict(list)
+    visits = Visit.objects.measured().filter(patient__in=ids, enhancing_ml__isnull=False)
+    for patient_id, day, volume_ml in visits.values_list("patient_id", "date", "enhancing_ml"):
+        volumes[patient_id].append((day, volume_ml))
+    rows = {row["id"]: {**row, "sparkline": sparkline(volumes[row["id"]])} for row in patients}  # type: ignore[arg-type]
+    return [rows[pk] for pk in ids if pk in rows]

@@ -1,0 +1,118 @@
+"""The worklist, and the pages beside it that belong to no one patient."""
+
+import hashlib
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from inference.errors import LitError
+from tracking.access import GRANTS, Permission, authorize, jobs_for, patients_for, projects_for
+from tracking.models.accounts import Membership
+from tracking.models.jobs import Status
+from tracking.models.signoff import WorklistEntry
+from tracking.patients import MAX_CODE_LENGTH, create_patient
+from tracking.reading.activity import JOB_FIELDS, activity
+from tracking.reading.worklist import PAGE_SIZE, VIEWS, Search, count_views, ordered_ids, worklist_rows
+
+
+def _memberships(user: Any) -> Any:
+    return Membership.objects.filter(user=user).select_related("project").order_by("project__name")
+
+
+def _editable(memberships: Any) -> set[int]:
+    return {row.project_id for row in memberships if Permission.EDIT in GRANTS[row.role]}
+
+
+@require_safe
+def worklist(request: HttpRequest) -> HttpResponse:
+    memberships = list(_memberships(request.user))
+    search = Search(request.GET, projects=[row.project for row in memberships])
+    patients = search.matching()
+    view, order = search.cleaned_data.get("view", ""), search.cleaned_data.get("order", "")
+    counts = count_views(patients)
+    paginator = Paginator(ordered_ids(patients, view=view, order=order), PAGE_SIZE)
+    paginator.count = counts[view]
+    page = paginator.get_page(request.GET.get("page"))
+    rows, jobs = worklist_rows(list(page)), activity(jobs_for(request.user))
+    version = hashlib.sha256(repr((rows, jobs, counts)).encode()).hexdigest()[:16]
+    if request.headers.get("X-Shown-Version") == version:
+        return HttpResponse(status=204)
+    context = {
+        "search": search,
+        "views": [(name, label, counts[name]) for name, (label, _) in VIEWS.items()],
+        "view": view,
+        "page": page,
+        "rows": rows,
+        "jobs": jobs,
+        "version": version,
+        "editable": _editable(memberships),
+        "filtered": any(request.GET.get(name) for name in search.fields if name != "order"),
+    }
+    return render(
+        request, "reading/worklist_body.html" if "HX-Request" in request.headers else "reading/worklist.html", context
+    )
+
+
+@require_safe
+def next_to_read(request: HttpRequest) -> HttpResponse:
+    """Goes down the worklist from the patient in `after`, or from the top once that one is signed."""
+    waiting = list(ordered_ids(patients_for(request.user), view="unread"))
+    after = request.GET.get("after")
+    start = next((place + 1 for place, pk in enumerate(waiting) if str(pk) == after), 0)
+    entry = WorklistEntry.objects.filter(patient__in=waiting[start : start + 1]).first()
+    if entry is None:
+        messages.info(request, "That was the end of the worklist." if waiting else "Nothing is waiting to be read.")
+        return redirect("worklist")
+    return redirect(reverse("patient", args=[entry.patient_id], query={"visit": entry.visit_to_read_id}))
+
+
+@require_safe
+def failed_jobs(request: HttpRequest) -> HttpResponse:
+    jobs = jobs_for(request.user).filter(status=Status.FAILED).order_by("-pk").values(*JOB_FIELDS)
+    page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(
+        request, "reading/failed_jobs.html", {"page": page, "editable": _editable(_memberships(request.user))}
+    )
+
+
+class NewPatientForm(forms.Form):
+    project = forms.ModelChoiceField(queryset=None, empty_label=None)
+    code = forms.CharField(
+        max_length=MAX_CODE_LENGTH,
+        help_text="A study code, never a name or a hospital number.",
+        widget=forms.TextInput(attrs={"autofocus": True, "autocomplete": "off"}),
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_patient(request: HttpRequest) -> HttpResponse:
+    projects = projects_for(request.user, Permission.EDIT).order_by("name")
+    if not projects.exists():
+        raise PermissionDenied("Your role does not allow adding patients to any project.")
+    form = NewPatientForm(request.POST if request.method == "POST" else None)
+    form.fields["project"].queryset = projects  # type: ignore[attr-defined]
+    if form.is_valid():
+        try:
+            patient = create_patient(**form.cleaned_data)
+        except LitError as error:
+            form.add_error("code", str(error))
+        else:
+            return redirect("patient", authorize(request, patient, Permission.EDIT).pk)
+    context = {"title": "New patient", "form": form, "submit": "Add patient", "back_url": reverse("worklist")}
+    return render(request, "form_page.html", context, status=400 if form.errors else 200)
+
+
+@require_safe
+def project_data(request: HttpRequest) -> HttpResponse:
+    memberships = _memberships(request.user).annotate(patients=Count("project__patients"))
+    return render(
+        request, "reading/project_data.html", {"memberships": [(row, GRANTS[row.role]) for row in memberships]}
+    )
