@@ -1,6 +1,6 @@
 """What is known of a patient before the operation, and whether a glioblastoma model may speak about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ FACT_NAMES = {
     "kps": "KPS",
     "volumes": "Tumour volumes",
 }
+VOLUME_FIELDS = ("enhancing_ml", "necrotic_ml", "flair_ml", "whole_tumor_ml")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,11 @@ class Facts:
         """Keys of FACT_NAMES."""
         names = [name for name in FACT_NAMES if name != "volumes" and getattr(self, name) is None]
         return names if self.parts_ml or self.total_ml is not None else [*names, "volumes"]
+
+    def without(self, names: list[str]) -> "Facts":
+        """The same patient, with these keys of FACT_NAMES unknown."""
+        fields = [field for name in names for field in (VOLUME_FIELDS if name == "volumes" else [name])]
+        return replace(self, **dict.fromkeys(fields))
 
 
 @dataclass(frozen=True, kw_only=True)

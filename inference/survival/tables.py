@@ -11,7 +11,7 @@ import numpy as np
 from inference.errors import LitError
 from inference.survival.clinical.model import ClinicalModel
 from inference.survival.clinical.prognosis import SUMMARY_COLUMNS, summaries
-from inference.survival.facts import Cohort, Facts, refusal
+from inference.survival.facts import VOLUME_FIELDS, Cohort, Facts, refusal
 from inference.tables.reader import Row, Table, open_table
 from inference.tables.vocabulary import EXTENT, IDH, MGMT
 
@@ -24,7 +24,6 @@ ALIASES = {
     "kps": ("karnofsky",),
     "whole_tumor_ml": ("whole_tumour_ml", "gtv1_ml"),
 }
-VOLUME_COLUMNS = ("enhancing_ml", "necrotic_ml", "flair_ml", "whole_tumor_ml")
 PREDICTED_COLUMNS = (*SUMMARY_COLUMNS, "survival_refusal")
 BATCH_ROWS = 5000
 
@@ -34,7 +33,7 @@ def open_patients(path: Path, *also_required: str) -> AbstractContextManager[Tab
 
 
 def read_facts(row: Row) -> Facts:
-    volumes = {name: row.number(name, minimum=0, unit="mL") for name in VOLUME_COLUMNS}
+    volumes = {name: row.number(name, minimum=0, unit="mL") for name in VOLUME_FIELDS}
     kps = row.number("kps", minimum=0, maximum=100, unit="%")
     if kps is not None and 0 < kps < 10:
         raise row.error("kps", "is not on the Karnofsky scale, which runs from 10 to 100")

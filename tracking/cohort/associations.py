@@ -1,4 +1,4 @@
-"""Each clinical fact against the true and the predicted survival class: ANOVA for numbers, chi-square for categories."""
+"""Clinical facts against the true and predicted survival class: ANOVA for numbers, chi-square for categories."""
 
 from collections import Counter, defaultdict
 from typing import Any

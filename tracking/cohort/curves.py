@@ -19,7 +19,7 @@ EVERYONE = Variable("", lambda members, pk: True, {True: "All patients"})
 
 
 def survival_curves(members: Members, *, endpoint: str, by: str = "", cut: float | None = None) -> dict[str, Any]:
-    """Grouping by something learnt later would favour those who lived to learn it, so time then starts at the landmark."""
+    """Grouping by a later fact would favour those who lived to learn it, so time then starts at the landmark."""
     variable = find_variable(members, by) if by else EVERYONE
     start = members.landmark_days if variable.later else 0
     followed = {

@@ -65,7 +65,7 @@ class Associations(s.Serializer[Any]):
     classes = s.DictField(child=s.DictField(child=s.IntegerField()))
     facts = s.ListField(
         child=s.DictField(),
-        help_text="fact, label, test, and for `true` and `predicted`: patients, statistic, p, and few (p is unreliable).",
+        help_text="fact, label, test, and for `true` and `predicted`: patients, statistic, p, and few (a weak p).",
     )
 
 

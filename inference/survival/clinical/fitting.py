@@ -28,7 +28,7 @@ def fit(cohorts: Sequence[Cohort]) -> ClinicalModel:
     values = term_values(patients)
     typical = Population(np.array(TYPICAL_MEANS), np.diag(np.square(TYPICAL_SDS)))
     population = estimate_population(values, start=typical)
-    deviations, _ = population.deviations(values)
+    deviations = population.possible_deviations(values)
 
     time, time_slope = time_basis(np.maximum(np.concatenate([cohort.days for cohort in cohorts]), 1))
     members = np.repeat(np.eye(len(cohorts)), [len(cohort.days) for cohort in cohorts], axis=0)

@@ -12,7 +12,7 @@ import numpy as np
 from inference.errors import LitError
 from inference.survival.clinical.terms import HOSPITAL_SD, KNOT_DAYS, TERMS, TIME_TERMS, term_values, time_basis
 from inference.survival.clinical.unknowns import Population, patterns
-from inference.survival.facts import FACT_NAMES, Facts
+from inference.survival.facts import Facts
 
 SHIPPED_MODEL = Path(__file__).parents[2] / "models" / "survival"
 MODEL_FILE = "model.json"
@@ -23,13 +23,9 @@ Z_95 = 1.96
 class Risks:
     """A row for each patient. Risk is in log odds of death, and 0 for the fitting cohort's average patient."""
 
-    by_fact: np.ndarray  # a column for each of FACT_NAMES, 0 where the fact is unknown
+    total: np.ndarray
     deviations: np.ndarray
     unknown_variance: np.ndarray
-
-    @property
-    def total(self) -> np.ndarray:
-        return self.by_fact.sum(axis=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,16 +41,12 @@ class ClinicalModel:
         return self.weights[TIME_TERMS:]
 
     def risks(self, patients: Sequence[Facts]) -> Risks:
-        """What a known fact implies about an unknown one counts towards the known fact."""
         values = term_values(patients)
-        by_term, variance = np.zeros_like(values), np.zeros(len(values))
+        variance = np.zeros(len(values))
         for known, rows in patterns(values):
-            spread, residual = self.population.given(known)
-            by_term[np.ix_(rows, known)] = (values[rows] - self.population.mean)[:, known] * (spread @ self.effects)
-            variance[rows] = self.effects @ residual @ self.effects
-        belongs = np.array([[term.fact == fact for fact in FACT_NAMES] for term in TERMS])
-        deviations, _ = self.population.deviations(values)
-        return Risks(by_fact=by_term @ belongs, deviations=deviations, unknown_variance=variance)
+            variance[rows] = self.effects @ self.population.given(known)[1] @ self.effects
+        deviations = self.population.possible_deviations(values)
+        return Risks(total=deviations @ self.effects, deviations=deviations, unknown_variance=variance)
 
     def survival(self, risk: np.ndarray, days: Sequence[float] | np.ndarray) -> np.ndarray:
         """The probability of being alive: patients down, days across."""

@@ -48,9 +48,9 @@ def prognosis(model: ClinicalModel, facts: Facts) -> dict[str, Any]:
     ]
     early, median, late = (float(model.days_until(risks.total, alive=share)[0]) for share in (0.75, 0.5, 0.25))
 
-    # The facts are added one by one, so that their changes sum to the distance from the average patient.
-    by_fact = risks.by_fact[0]
-    steps = model.survival(np.append(0, by_fact.cumsum()), [YEAR_DAYS])[:, 0]
+    # The facts are revealed one by one, so that their changes sum to the distance from the average patient.
+    revealed = model.risks([facts.without(list(FACT_NAMES)[known:]) for known in range(len(FACT_NAMES) + 1)]).total
+    steps = model.survival(revealed, [YEAR_DAYS])[:, 0]
     return {
         "median_days": round(median),
         "middle_half_days": [round(early), round(late)],
@@ -65,6 +65,6 @@ def prognosis(model: ClinicalModel, facts: Facts) -> dict[str, Any]:
                 "odds_ratio": round(float(np.exp(risk)), 3),
                 "survival_12_months_change": round(float(change), 4),
             }
-            for fact, risk, change in zip(FACT_NAMES, by_fact, np.diff(steps), strict=True)
+            for fact, risk, change in zip(FACT_NAMES, np.diff(revealed), np.diff(steps), strict=True)
         ],
     }

@@ -15,10 +15,10 @@ class Term:
     """The prior is a normal distribution of the term's effect on the log odds of having died."""
 
     name: str
-    fact: str
     value: Callable[[Facts], float | None]
     prior_mean: float
     prior_sd: float
+    is_yes_or_no: bool = False
 
 
 def _is(value: str | None, *levels: str) -> float | None:
@@ -36,18 +36,22 @@ def _decades_over(age: float | None, start: float) -> float | None:
 # The priors hold the accepted direction and rough size of each effect. They matter where the tables say little:
 # few patients have a mutant IDH or a recorded KPS, and only one hospital tells a biopsy from a subtotal resection.
 TERMS = (
-    Term("age_decades", "age", lambda facts: _decades_over(facts.age, 0), 0.4, 0.3),
-    Term("decades_over_65", "age", lambda facts: _decades_over(facts.age, 65), 0.0, 0.3),
-    Term("less_than_gross_total", "resection", lambda facts: _is(facts.resection, "subtotal", "biopsy"), 0.5, 0.3),
-    Term("biopsy_only", "resection", lambda facts: _is(facts.resection, "biopsy"), 0.5, 0.4),
-    Term("mgmt_methylated", "mgmt", lambda facts: _is(facts.mgmt, "methylated"), -0.8, 0.3),
-    Term("idh_mutant", "idh", lambda facts: _is(facts.idh, "mutant"), -1.0, 0.4),
-    Term("kps_tens", "kps", lambda facts: None if facts.kps is None else facts.kps / 10, -0.25, 0.12),
-    Term("log_enhancing_ml", "volumes", lambda facts: _log_ml(facts.enhancing_ml), 0.15, 0.25),
-    Term("log_necrotic_ml", "volumes", lambda facts: _log_ml(facts.necrotic_ml), 0.0, 0.15),
-    Term("log_flair_ml", "volumes", lambda facts: _log_ml(facts.flair_ml), 0.0, 0.1),
-    Term("log_whole_tumor_ml", "volumes", lambda facts: _log_ml(facts.total_ml), 0.0, 0.15),
+    Term("age_decades", lambda facts: _decades_over(facts.age, 0), 0.4, 0.3),
+    Term("decades_over_65", lambda facts: _decades_over(facts.age, 65), 0.0, 0.3),
+    Term(
+        "less_than_gross_total", lambda facts: _is(facts.resection, "subtotal", "biopsy"), 0.5, 0.3, is_yes_or_no=True
+    ),
+    Term("biopsy_only", lambda facts: _is(facts.resection, "biopsy"), 0.5, 0.4, is_yes_or_no=True),
+    Term("mgmt_methylated", lambda facts: _is(facts.mgmt, "methylated"), -0.8, 0.3, is_yes_or_no=True),
+    Term("idh_mutant", lambda facts: _is(facts.idh, "mutant"), -1.0, 0.4, is_yes_or_no=True),
+    Term("kps_tens", lambda facts: None if facts.kps is None else facts.kps / 10, -0.25, 0.12),
+    Term("log_enhancing_ml", lambda facts: _log_ml(facts.enhancing_ml), 0.15, 0.25),
+    Term("log_necrotic_ml", lambda facts: _log_ml(facts.necrotic_ml), 0.0, 0.15),
+    Term("log_flair_ml", lambda facts: _log_ml(facts.flair_ml), 0.0, 0.1),
+    Term("log_whole_tumor_ml", lambda facts: _log_ml(facts.total_ml), 0.0, 0.15),
 )
+
+HIGHEST_VALUES = np.array([1 if term.is_yes_or_no else np.inf for term in TERMS])
 
 KNOT_DAYS = (30, 180, 365, 730, 1825)
 TIME_TERMS = len(KNOT_DAYS)

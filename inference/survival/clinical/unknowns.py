@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inference.survival.clinical.terms import HIGHEST_VALUES
+
 # Keeps the covariance invertible when a term never varies, as `biopsy_only` in a table without biopsies.
 RIDGE = 1e-3
 EM_ROUNDS = 100
@@ -29,6 +31,10 @@ class Population:
             filled[rows] = (values[rows] - self.mean)[:, known] @ spread
             left += len(rows) * residual
         return filled, left
+
+    def possible_deviations(self, values: np.ndarray) -> np.ndarray:
+        """A straight line can expect less than no chance of a mutation in the old, which would count against them."""
+        return np.clip(self.deviations(values)[0] + self.mean, 0, HIGHEST_VALUES) - self.mean
 
 
 def patterns(values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
