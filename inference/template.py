@@ -24,6 +24,7 @@ def load_template(kind: Literal["t1", "gm", "wm"] = "t1") -> Volume:
     return volume.with_array((volume.array / volume.array.max()).astype(np.float32))
 
 
-def scan_to_template(scan: Volume, *, brain: Volume) -> np.ndarray:
-    """The rigid matrix that takes the scan's RAS points to the template's. `brain` is a mask on the scan's grid."""
-    return register_rigid(fixed=scan.with_array(scan.array * (brain.array > 0)), moving=load_template()).fixed_to_moving
+def scan_to_template(scan: Volume, *, brain: Volume | None = None) -> np.ndarray:
+    """The rigid matrix that takes the scan's RAS points to the template's. A scan with a skull needs its brain mask."""
+    stripped = scan.with_array(scan.array * (brain.array > 0)) if brain else scan
+    return register_rigid(fixed=stripped, moving=load_template()).fixed_to_moving

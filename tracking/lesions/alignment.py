@@ -1,5 +1,7 @@
 """Registering each visit, once, into the patient's space."""
 
+from contextlib import suppress
+
 import numpy as np
 from django.db import transaction
 
@@ -60,18 +62,18 @@ def align_visit(visit: Visit, others: list[Visit]) -> None:
 
 
 def _place(scan: Volume, partners: list[Visit]) -> tuple[int | None, np.ndarray, float | None]:
-    from inference.template import load_template
+    from inference.template import scan_to_template
 
-    try:
-        for partner in partners:
+    # A blank scan is compared with nothing, and must not hold up the patient's other visits.
+    for partner in partners:
+        with suppress(LitError):
             registration = register_rigid(fixed=scan, moving=_load_scan(partner))
             if registration.verdict == "scored":
                 to_patient = np.array(partner.alignment.to_patient) @ registration.fixed_to_moving
                 return partner.alignment.frame, to_patient, registration.quality
-        return None, register_rigid(fixed=scan, moving=load_template()).fixed_to_moving, None
-    except LitError:
-        # A blank scan is compared with nothing, and must not hold up the patient's other visits.
-        return None, np.eye(4), None
+    with suppress(LitError):
+        return None, scan_to_template(scan), None
+    return None, np.eye(4), None
 
 
 def _partners(visit: Visit, aligned: list[Visit]) -> list[Visit]:

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from inference.lesions.finding import Finding, find_lesions
+from tests.shapes import draw, grid
+
+ORIGIN = (0, 0, 0)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1.2, 1.5), (0.5, 0.5, 5)])
+def test_an_ellipsoid_has_its_volume_and_its_axial_diameters(spacing):
+    (lesion,) = find_lesions(draw(((5, -3, 2), (10, 18, 25), 3), on=grid(spacing, size_mm=70)))
+
+    assert lesion.enhancing_ml == pytest.approx(4 / 3 * np.pi * 10 * 18 * 25 / 1000, rel=0.02)
+    assert lesion.center == pytest.approx((5, -3, 2), abs=0.2)
+    diameters = lesion.diameters
+    assert (diameters.long_mm, diameters.short_mm) == pytest.approx((36, 20), abs=1.2)
+    long, short = np.subtract(*diameters.long_ends), np.subtract(*diameters.short_ends)
+    assert long @ short / diameters.product_mm2 == pytest.approx(0, abs=0.01)
+    assert np.mean(diameters.long_ends, axis=0) == pytest.approx((5, -3, 2), abs=3)
+
+
+def test_thick_sagittal_slices_are_measured_in_their_own_plane():
+    (lesion,) = find_lesions(draw((ORIGIN, (10, 18, 25), 3), on=grid((5, 1, 1), degrees=ORIGIN)))
+    assert (lesion.diameters.long_mm, lesion.diameters.short_mm) == pytest.approx((49, 35), abs=1.5)
+
+
+def test_a_ring_is_measured_across_necrosis_but_never_across_a_cavity():
+    (necrotic,) = find_lesions(draw((ORIGIN, 20, 3), (ORIGIN, 17, 1)))
+    (resected,) = find_lesions(draw((ORIGIN, (20, 20, 200), 3), (ORIGIN, (17, 17, 200), 4)))
+
+    assert necrotic.enhancing_ml == pytest.approx(4 / 3 * np.pi * (20**3 - 17**3) / 1000, rel=0.03)
+    assert necrotic.diameters.short_mm == pytest.approx(40, abs=1.5) and necrotic.measurable
+    assert resected.diameters.short_mm < 5 and not resected.measurable
+
+
+def test_specks_and_bare_necrosis_are_not_lesions_and_the_largest_comes_first():
+    labels = draw(((-30, 0, 0), 4, 3), (ORIGIN, 8, 3), ((30, 0, 0), 2, 3), ((0, 30, 0), 8, 1), ((0, -30, 0), 8, 2))
+    large, small = find_lesions(labels)
+    assert large.measurable and not small.measurable
+    assert find_lesions(draw()) == []
+
+
+def test_a_lesion_in_one_slice_at_the_edge_of_the_scan_is_measured():
+    labels = grid((1, 1, 6))
+    labels.array[:12, :15, 0] = 3
+    (lesion,) = find_lesions(labels)
+    assert lesion.diameters.long_mm == pytest.approx(np.hypot(12, 15), abs=1)
+
+
+def test_a_finding_survives_json():
+    (lesion,) = find_lesions(draw(((-20, 5, 9), 8, 3)))
+    copy = Finding.from_json(lesion.as_json())
+    assert copy.diameters == lesion.diameters and np.array_equal(copy.points, lesion.points)

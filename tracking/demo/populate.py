@@ -1,0 +1,51 @@
+"""Putting the demo's patients into a project."""
+
+import datetime
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from tracking.demo.stories import RADIOTHERAPY_DAYS, STORIES, Story
+from tracking.jobs.queue import enqueue
+from tracking.models.accounts import Project
+from tracking.models.clinical import ClinicalProfile
+from tracking.models.jobs import Priority
+from tracking.models.patients import Patient
+from tracking.patients import create_patient
+
+
+def create_demo(project: Project, user: Any) -> None:
+    """Adds the patients that are not there yet, with their clinical facts. Their scans follow as jobs."""
+    for days_ago, (code, story) in enumerate(STORIES.items(), start=1):
+        if Patient.objects.filter(project=project, code=code).exists():
+            continue
+        operated = timezone.localdate() - datetime.timedelta(days_ago + max(story.tumors_by_day))
+        with transaction.atomic():
+            patient = create_patient(project, code, synthetic=True)
+            _add_facts(patient, story, operated)
+            for day in story.tumors_by_day:
+                payload = {"story": code, "day": day, "date": str(operated + datetime.timedelta(day))}
+                enqueue("demo", patient=patient, user=user, payload=payload, priority=Priority.BULK)
+
+
+def _add_facts(patient: Patient, story: Story, operated: datetime.date) -> None:
+    def on(day: int) -> datetime.date:
+        return operated + datetime.timedelta(day)
+
+    ClinicalProfile.objects.create(
+        patient=patient, diagnosis="glioblastoma", grade=4, idh="wildtype", diagnosis_date=operated, **story.profile
+    )
+    patient.operations.create(date=operated, extent=story.extent, histology="tumor")
+    start, end = map(on, RADIOTHERAPY_DAYS)
+    patient.radiotherapy_courses.create(start_date=start, end_date=end, dose_gy=60, fractions=30)
+    for drug in story.drugs:
+        patient.medications.create(
+            kind=drug.kind,
+            name=drug.name,
+            dose_mg=drug.dose_mg,
+            start_date=on(drug.first_day),
+            end_date=None if drug.last_day is None else on(drug.last_day),
+        )
+    for day, kps in story.kps_by_day.items():
+        patient.performances.create(date=on(day), kps=kps)
