@@ -1,6 +1,5 @@
 """A trained model: a folder with a plan and weights."""
 
-import hashlib
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 from inference.errors import LitError
 from inference.segmentation.device import pick_device, pick_precision
 from inference.segmentation.folded import FoldedUNet
-from inference.segmentation.plan import WEIGHTS_FILE, Plan, load_plan
+from inference.segmentation.plan import WEIGHTS_FILE, Plan, load_plan, weights_sha256
 
 Network = Callable[[torch.Tensor], torch.Tensor]
 
@@ -20,10 +19,9 @@ Network = Callable[[torch.Tensor], torch.Tensor]
 class Model:
     def __init__(self, folder: Path) -> None:
         self.plan = load_plan(folder)
-        stored = (folder / WEIGHTS_FILE).read_bytes()
-        self.sha256 = hashlib.sha256(stored).hexdigest()
+        self.sha256 = weights_sha256(folder)
         try:
-            self.weights = safetensors.torch.load(stored)
+            self.weights = safetensors.torch.load((folder / WEIGHTS_FILE).read_bytes())
         except safetensors.SafetensorError as error:
             raise LitError(f"The weights of the model '{self.plan.name}' are corrupt.") from error
         self.networks: dict[torch.device, Network] = {}

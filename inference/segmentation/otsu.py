@@ -9,9 +9,9 @@ from inference.volume import Volume, bounding_box
 CLASSES = 4
 NEIGHBORHOOD_MM = 15
 # In units of the nearby normal brain's upper quartile. Chosen on training cases.
-DARKEST_ENHANCEMENT = 1.0
-CERTAIN_ENHANCEMENT = 1.1
-SEED_BRIGHTNESS = 1.2
+DARKEST_ENHANCEMENT = 1.05
+CERTAIN_ENHANCEMENT = 1.15
+SEED_BRIGHTNESS = 1.3
 SMALLEST_SEED_ML = 0.02
 
 

@@ -1,5 +1,6 @@
 """What a model reads and gives. The plan travels with the weights, in the model's folder."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -45,3 +46,7 @@ def load_plan(folder: Path) -> Plan:
         return Plan(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})  # type: ignore[arg-type]
     except (ValueError, TypeError, AttributeError) as error:
         raise LitError(f"{folder / PLAN_FILE} is not a model plan that this release can read.") from error
+
+
+def weights_sha256(folder: Path) -> str:
+    return hashlib.sha256((folder / WEIGHTS_FILE).read_bytes()).hexdigest()

@@ -12,11 +12,11 @@ import torch
 from inference.errors import LitError
 from inference.segmentation.device import pick_device
 from inference.training.cases import Case, load_case, load_head
-from inference.training.cohort import FOLDS, read_cohort, split_fold
+from inference.training.cohort import read_cohort, split_fold
 from inference.training.examples import Example, tumor_example, validation_examples
 from inference.training.heads import head_example
 from inference.training.loop import Progress, Run
-from inference.training.recipes import Recipe
+from inference.training.recipes import FOLDS, Recipe
 from inference.training.simulator.draw import Draw
 
 VALIDATION_HEADS = 16

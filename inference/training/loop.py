@@ -58,7 +58,7 @@ class Run:
         self.layout = torch.channels_last_3d if recipe.plan.architecture == "unet-3d" else torch.contiguous_format
         if self.layout == torch.channels_last_3d:
             self.network.to(memory_format=self.layout)
-        # Fine-tuning on a few cases would overwrite what batch normalisation learned of all the others.
+        # Small batches would only spoil the statistics that batch normalisation has already learned.
         self.keep_normalization = bool(start_from) and recipe.batch_size < 4
         kernels = [parameter for parameter in self.network.parameters() if parameter.ndim > 1]
         others = [parameter for parameter in self.network.parameters() if parameter.ndim <= 1]

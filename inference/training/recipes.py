@@ -5,6 +5,7 @@ from typing import Literal
 
 from inference.segmentation.plan import Plan
 
+FOLDS = 5
 LOSSES = ("dice-ce", "dice", "cavity-distance", "edge-distance")
 
 

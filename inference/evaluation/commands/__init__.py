@@ -1,0 +1,1 @@
+"""The subcommands of `lit evaluate` that concern images."""

@@ -1,0 +1,1 @@
+"""The subcommands of `lit train` that concern images."""

@@ -1,0 +1,1 @@
+"""Fine-tuning the segmentation model on a project's approved masks, and choosing the model in use."""

@@ -1,0 +1,58 @@
+"""Which model segments a project's studies."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from inference.errors import LitError
+from inference.segmentation.plan import PLAN_FILE, TUMOR_MODEL, WEIGHTS_FILE, weights_sha256
+from tracking.models.accounts import Project
+from tracking.models.finetune import SiteModel
+from tracking.models.jobs import Priority
+from tracking.models.patients import Visit
+from tracking.models.scans import Source
+from tracking.patients import segment_again
+from tracking.storage import local_path
+
+_folders: dict[tuple[str, str], tempfile.TemporaryDirectory[str]] = {}
+
+
+def model_folder(project: Project) -> Path | None:
+    """The active site model as a local folder, or None for the shipped one."""
+    model = project.site_models.filter(active=True).first()
+    if model is None:
+        return None
+    key = model.name, model.sha256
+    if key not in _folders or not Path(_folders[key].name, WEIGHTS_FILE).exists():
+        folder = tempfile.TemporaryDirectory(prefix="lit-model-")
+        Path(folder.name, PLAN_FILE).write_text(json.dumps(model.plan))
+        with local_path(model.weights) as weights:
+            shutil.copyfile(weights, Path(folder.name, WEIGHTS_FILE))
+        _folders[key] = folder
+    return Path(_folders[key].name)
+
+
+@transaction.atomic
+def activate(project: Project, name: str | None, *, user: Any, segment_earlier: bool) -> int:
+    """Make a site model, or with no name the shipped one, the model for new studies.
+
+    With `segment_earlier`, visits whose mask is still a model's own are queued again. Returns how many.
+    """
+    if name and not project.site_models.filter(name=name).exists():
+        raise LitError(f"This project has no model named '{name}'.")
+    project.site_models.update(active=False)
+    SiteModel.objects.filter(project=project, name=name).update(active=True)
+    if not segment_earlier:
+        return 0
+    visits = Visit.objects.filter(patient__project=project, segmentation__source=Source.MODEL)
+    visits = visits.exclude(segmentation__model_sha256=_active_sha256(project)).select_related("patient")
+    return len([segment_again(visit, user=user, priority=Priority.BULK) for visit in visits])
+
+
+def _active_sha256(project: Project) -> str:
+    model = project.site_models.filter(active=True).first()
+    return model.sha256 if model else weights_sha256(TUMOR_MODEL)

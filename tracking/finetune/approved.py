@@ -1,0 +1,67 @@
+"""The masks that a physician stands behind, written out as a training cohort."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from django.db.models import F, Q, QuerySet
+
+from inference.errors import LitError
+from inference.tables.writer import write_csv
+from tracking.models.accounts import Membership, Project, Role
+from tracking.models.patients import Visit
+from tracking.storage import load_scans, load_volume
+
+FEWEST_PATIENTS = 4
+HELD_OUT_EVERY = 4
+
+
+def approved_visits(project: Project) -> QuerySet[Visit]:
+    """The current mask is a physician's own correction or import, or a physician has since signed its scores."""
+    physicians = Membership.objects.filter(project=project, role=Role.PHYSICIAN).values("user")
+    signed = Q(sign_offs__superseded=False, sign_offs__signed_at__gte=F("segmentation__created_at"))
+    return (
+        Visit.objects.measured()
+        .filter(patient__project=project, patient__synthetic=False, enhancing_ml__isnull=False, flair_ml__isnull=False)
+        .filter(Q(segmentation__author__in=physicians) | signed)
+        .exclude(segmentation__brain="")
+        .distinct()
+        .select_related("segmentation")
+    )
+
+
+def choose_held_out(patient_ids: Collection[int], *, seen_before: Collection[int]) -> set[int]:
+    """A quarter of the patients, from those that the model in use has not learned from."""
+    if len(patient_ids) < FEWEST_PATIENTS:
+        raise LitError(
+            f"Fine-tuning needs approved masks of {FEWEST_PATIENTS} patients or more, and there are {len(patient_ids)}."
+        )
+    unseen = sorted(set(patient_ids) - set(seen_before))
+    if not unseen:
+        raise LitError("The model in use was trained on every approved patient, so none is left to compare it on.")
+    wanted = min(len(patient_ids) // HELD_OUT_EVERY, len(unseen))
+    return {unseen[index] for index in np.random.default_rng(0).permutation(len(unseen))[:wanted]}
+
+
+def write_cohort(visits: list[Visit], folder: Path, *, held_out: Collection[int]) -> None:
+    """Training cases are registered with their stored transforms. Test cases stay raw, for the pipeline to do."""
+    from inference.formats.nifti import write_nifti
+    from inference.resampling import resample
+
+    rows = []
+    for visit in visits:
+        segmentation, case, is_test = visit.segmentation, folder / str(visit.pk), visit.patient_id in held_out
+        assert segmentation
+        labels, transforms = load_volume(segmentation.labels), segmentation.reference_to_sequence
+        files = {"seg": labels, "brain": load_volume(segmentation.brain)}
+        for name, scan in load_scans(visit).items():
+            if is_test:
+                files[name] = scan
+            elif name in transforms:
+                files[name] = resample(scan, onto=labels, onto_to_volume=np.array(transforms[name]))
+        case.mkdir()
+        for stem, volume in files.items():
+            write_nifti(volume, case / f"{stem}.nii.gz")
+        rows.append([visit.pk, visit.patient_id, "test" if is_test else "train"])
+    with (folder / "cases.csv").open("w", newline="", encoding="utf-8") as file:
+        write_csv(file, ["case", "patient", "split"], rows)

@@ -1,0 +1,87 @@
+"""Fine-tunes the shipped model on a project's approved masks, and compares it with the model in use."""
+
+import hashlib
+import shutil
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from inference.evaluation.accuracy import measure_accuracy
+from inference.evaluation.metrics import mean_with_interval
+from inference.labels import SEQUENCES
+from inference.segmentation.plan import REGIONS, TUMOR_MODEL, WEIGHTS_FILE, load_plan
+from inference.training.cohort import LabelledStudy, read_cohort
+from inference.training.fit import fit
+from inference.training.recipes import Recipe
+from tracking.finetune.active import model_folder
+from tracking.finetune.approved import approved_visits, choose_held_out, write_cohort
+from tracking.models.accounts import Project
+from tracking.models.finetune import SiteModel
+from tracking.storage import save_file, unique_name
+
+LEARNING_RATE = 1e-4
+BATCH_SIZE = 2
+PATCH_SHAPE = (96, 96, 96)
+TREATED_FRACTION = 0.75
+
+
+def fine_tune(project: Project, *, steps: int) -> SiteModel:
+    """The new model is stored, not activated. An interrupted run resumes while the approved masks stay the same."""
+    visits = list(approved_visits(project))
+    in_use = project.site_models.filter(active=True).first()
+    patient_ids = {visit.patient_id for visit in visits}
+    held_out = choose_held_out(patient_ids, seen_before=in_use.trained_patient_ids if in_use else [])
+
+    shipped = load_plan(TUMOR_MODEL)
+    plan = replace(shipped, name=f"site-{project.pk}-{project.site_models.count() + 1}", patch_shape=PATCH_SHAPE)
+    recipe = Recipe(
+        plan=plan,
+        learning_rate=LEARNING_RATE,
+        batch_size=BATCH_SIZE,
+        treated_fraction=TREATED_FRACTION,
+        steps=steps,
+        steps_per_epoch=50,
+        fold=None,
+    )
+    inputs = repr((recipe, sorted(held_out), [visit.segmentation_id for visit in visits]))
+    runs = Path(settings.DATA_DIR, "finetune", str(project.pk))
+    run = runs / hashlib.sha256(inputs.encode()).hexdigest()[:16]
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as cohort:
+        write_cohort(visits, Path(cohort), held_out=held_out)
+        fit(recipe, data=Path(cohort), out=run, start_from=TUMOR_MODEL)
+        tests = [study for study in read_cohort(Path(cohort)) if study.split == "test"]
+        comparison = compare(tests, old=model_folder(project), new=run)
+
+    weights = save_file(run / WEIGHTS_FILE, unique_name(f"models/{project.pk}", WEIGHTS_FILE))
+    model = SiteModel.objects.create(
+        project=project,
+        name=plan.name,
+        plan=asdict(plan),
+        weights=weights.name,
+        sha256=weights.sha256,
+        trained_patient_ids=sorted(patient_ids - held_out),
+        held_out_patients=len(held_out),
+        compared_with=in_use.name if in_use else shipped.name,
+        comparison=comparison,
+    )
+    shutil.rmtree(runs)
+    return model
+
+
+def compare(studies: list[LabelledStudy], *, old: Path | None, new: Path) -> list[dict[str, Any]]:
+    before, after = (measure_accuracy(studies, model=model, sequences=SEQUENCES) for model in (old, new))
+    comparison = []
+    for structure in REGIONS:
+        pairs = [(a, b) for a, b in zip(before, after, strict=True) if a["structure"] == structure]
+        patients = [a["patient"] for a, _ in pairs]
+        gain, low, high = mean_with_interval([b["dice"] - a["dice"] for a, b in pairs], patients=patients)
+        old_dice = sum(a["dice"] for a, _ in pairs) / len(pairs)
+        # One patient gives no interval.
+        interval = [low, high] if len(set(patients)) > 1 else None
+        comparison.append(
+            {"structure": structure, "old": old_dice, "new": old_dice + gain, "gain": gain, "interval": interval}
+        )
+    return comparison

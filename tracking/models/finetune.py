@@ -1,0 +1,28 @@
+"""Segmentation models that a project fine-tuned on its own approved masks."""
+
+from django.db import models
+
+from tracking.models.accounts import Project
+
+
+class SiteModel(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="site_models")
+    name = models.CharField(max_length=100)
+    plan = models.JSONField()
+    weights = models.FileField(max_length=255)
+    sha256 = models.CharField(max_length=64)
+    # Kept so that a later comparison never tests this model on a patient that it learned from.
+    trained_patient_ids = models.JSONField()
+    held_out_patients = models.PositiveIntegerField()
+    compared_with = models.CharField(max_length=100)
+    # For each structure: the mean Dice of the old and the new model, and the gain with its 95% interval.
+    comparison = models.JSONField()
+    active = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_model_a_name"),
+            models.UniqueConstraint(fields=["project"], condition=models.Q(active=True), name="one_active_model"),
+        ]
