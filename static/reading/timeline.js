@@ -9,7 +9,7 @@ const LANE_COLORS = { Surgery: theme.text, Radiotherapy: "#7b68b8", Chemotherapy
 
 const time = (day) => Date.parse(day);
 const dayText = (day) => new Date(day).toLocaleDateString("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
-const amount = (value, scale) => (scale === "ml" ? `${value.toFixed(1)} mL` : `${value > 0 ? "+" : ""}${Math.round(value)}%`);
+const amount = (value, scale) => (scale === "ml" ? `${value.toFixed(1)} mL` : `${value > 0 ? "+" : ""}${Math.trunc(value.toFixed(4))}%`);
 
 function hoverText(visit) {
   const volume = (name, { ml, percent }) =>

@@ -20,7 +20,7 @@ class SignOffQuerySet(models.QuerySet["SignOff"]):
 
 
 class SignOff(models.Model):
-    """What a physician signed and what LIT said at that moment. Signing again adds a row; no score here ever changes."""
+    """What a physician signed and what LIT said at that moment. Signing again adds a row; scores never change."""
 
     visit = models.ForeignKey(Visit, on_delete=models.CASCADE, related_name="sign_offs")
     signed_by = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT, related_name="+")

@@ -82,7 +82,7 @@ def patient_activity(request: HttpRequest, patient_id: int) -> HttpResponse:
 
 
 class VisitDateForm(forms.Form):
-    date = forms.DateField(input_formats=["%Y-%m-%d"], widget=forms.DateInput("%Y-%m-%d", attrs={"type": "date"}))
+    date = forms.DateField(input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -21,7 +21,8 @@ def sparkline(volumes: list[tuple[date, float]]) -> str:
         for day, volume_ml in volumes
     ]
     return format_html(
-        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}"><polyline points="{}"/><circle cx="{}" cy="{}" r="2.5"/></svg>',
+        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}">'
+        '<polyline points="{}"/><circle cx="{}" cy="{}" r="2.5"/></svg>',
         WIDTH,
         HEIGHT,
         f"Enhancing volume from {first_ml:.1f} to {last_ml:.1f} mL",

@@ -48,7 +48,9 @@ def ml(volume_ml: float | None) -> str:
 def percent(change: float | None) -> str:
     if not isinstance(change, int | float):
         return UNKNOWN
-    return f"{change:+.0f}%".replace("-", "−") if round(change) else "0%"
+    # Cut, not rounded: +39.6% must not read as a cutoff of +40% that it did not reach.
+    whole = int(round(change, 4))
+    return f"{whole:+}%".replace("-", "−") if whole else "0%"
 
 
 @register.filter
