@@ -37,3 +37,11 @@ def random_motion(seed, *, degrees, mm):
 
 def moved(volume, motion):
     return Volume(volume.array, motion @ volume.affine)
+
+
+def errors_mm(found, true, points):
+    return np.linalg.norm(transform_points(found, points) - transform_points(true, points), axis=1)
+
+
+def brain_points(brain):
+    return transform_points(brain.affine, np.argwhere(brain.array)[::100])

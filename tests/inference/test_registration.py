@@ -11,15 +11,7 @@ from inference.template import scan_to_template
 from inference.volume import Volume
 from tests.published_transforms import flair_to_later_flair, flair_to_t1, inner_points, ms_scan
 from tests.sample_data import sample
-from tests.shapes import moved, random_motion
-
-
-def errors_mm(found, true, points):
-    return np.linalg.norm(transform_points(found, points) - transform_points(true, points), axis=1)
-
-
-def brain_points(brain):
-    return transform_points(brain.affine, np.argwhere(brain.array)[::100])
+from tests.shapes import brain_points, errors_mm, moved, random_motion
 
 
 @pytest.fixture(scope="module")
