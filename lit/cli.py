@@ -50,6 +50,8 @@ def overview() -> str:
 
 def main() -> None:
     argv = ["lit", *sys.argv[1:]]
+    # Tables are printed, and must not depend on the terminal's locale.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     if argv[1:] in ([], ["-h"], ["--help"], ["help"]):
         print(overview())
     elif argv[1:] in (["--version"], ["version"]):

@@ -7,6 +7,7 @@ import numpy as np
 from django.contrib.auth.models import User
 
 from inference.labels import Label
+from inference.measure import measure_volumes
 from inference.result import StudyResult
 from inference.volume import Volume
 from tracking.jobs.queue import QUEUES
@@ -89,7 +90,7 @@ def phantom_result(labels, brain, checks=()):
         labels=labels,
         brain=brain,
         reference_to_sequence={"t1c": np.eye(4), "flair": np.eye(4)},
-        volumes_ml={},
+        volumes_ml=measure_volumes(labels, sequences=["t1c", "flair"]),
         enhancing_ml_by_method={},
         checks=list(checks),
         model_name="phantom",

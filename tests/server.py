@@ -34,7 +34,8 @@ class Api(requests.Session):
 
 
 class Server:
-    def __init__(self, data_dir, **environment):
+    def __init__(self, data_dir, *, command="serve", **environment):
+        self.command = command
         self.data_dir, self.port = Path(data_dir), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.data_dir.with_suffix(".log")
@@ -48,9 +49,9 @@ class Server:
         self.process.terminate()
         self.process.wait(60)
 
-    def start(self, command="serve"):
+    def start(self, command=None):
         with self.log.open("a") as log:
-            arguments = [*LIT, command, "--port", str(self.port)]
+            arguments = [*LIT, command or self.command, "--port", str(self.port)]
             self.process = subprocess.Popen(arguments, env=self.environment, stdout=log, stderr=log)
         deadline = time.monotonic() + 180
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -63,7 +64,9 @@ class Server:
         raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
 
     def lit(self, *arguments):
-        done = subprocess.run([*LIT, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [*LIT, *map(str, arguments)], env=self.environment, capture_output=True, text=True, input=""
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -1,6 +1,6 @@
 """The one way in which a visit gets a segmentation: from the model, a correction, a restore or an import."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from inference.errors import LitError
-from inference.labels import Label
+from inference.labels import STRUCTURES, Label
 from inference.measure import measure_volumes
 from inference.result import StudyResult
 from inference.volume import Volume
@@ -57,21 +57,30 @@ def store_version(
     note: str = "",
     like: Segmentation | None = None,
     result: StudyResult | None = None,
+    unknown: Collection[str] = (),
     guard: Callable[[], None] = lambda: None,
 ) -> Segmentation:
     """Measure the labels and make them the visit's current version.
 
     The brain mask, registration and model come from `result`, else from `like`, else from the current version.
-    `base_version` is the version that the author saw (0 for none). `guard` may raise to stop the commit.
+    `base_version` is the version that the author saw (0 for none). `unknown` names structures that the labels say
+    nothing of, and what was unknown before a correction stays so. `guard` may raise to stop the commit.
     """
     labels = checked_labels(visit, labels)
     inputs = input_checksums(visit)
     stored = save_volume(labels, unique_name(visit.folder, "labels.nii.gz"))
     written = [stored.name]
     try:
-        fields = measured_by_model(visit, result) if result else inherited(like or visit.segmentation, source, inputs)
         if result:
+            fields = measured_by_model(visit, result)
             written.append(fields["brain"])
+        else:
+            like = like or visit.segmentation
+            like = like if like and like.input_sha256 == inputs else None
+            if like and source != Source.IMPORT:
+                unknown = [*unknown, *(name for name, ml in like.volumes_ml.items() if ml is None)]
+            volumes = measure_volumes(labels, sequences=inputs) | dict.fromkeys(unknown)  # type: ignore[arg-type]
+            fields = inherited(like, source, inputs) | {"volumes_ml": volumes}
         with transaction.atomic():
             guard()
             # The lock makes two authors take turns, so that the second sees the first one's version.
@@ -86,7 +95,6 @@ def store_version(
                 note=note,
                 labels=stored.name,
                 sha256=stored.sha256,
-                volumes_ml=measure_volumes(labels, sequences=inputs),  # type: ignore[arg-type]
                 input_sha256=inputs,
                 **fields,
             )
@@ -122,6 +130,7 @@ def measured_by_model(visit: Visit, result: StudyResult) -> dict[str, Any]:
         "brain": brain.name,
         "brain_sha256": brain.sha256,
         "reference": result.reference,
+        "volumes_ml": result.volumes_ml,
         "reference_to_sequence": {name: matrix.tolist() for name, matrix in result.reference_to_sequence.items()},
         "model_name": result.model_name,
         "model_sha256": result.model_sha256,
@@ -132,7 +141,7 @@ def measured_by_model(visit: Visit, result: StudyResult) -> dict[str, Any]:
 
 
 def inherited(like: Segmentation | None, source: Source, inputs: dict[str, str]) -> dict[str, Any]:
-    if like is None or like.input_sha256 != inputs:
+    if like is None:
         reference = reference_sequence(inputs)
         identity = {reference: np.eye(4).tolist()}
         return {"reference": reference, "reference_to_sequence": identity, "quality": Quality.SCORED}
@@ -157,7 +166,20 @@ def make_current(visit: Visit, segmentation: Segmentation) -> None:
     volumes = {f"{name}_ml": ml for name, ml in segmentation.volumes_ml.items()}
     if segmentation.quality == Quality.FAILED:
         volumes = dict.fromkeys(volumes)
-    fields = volumes | {"segmentation": segmentation, "quality": segmentation.quality}
+    set_fields(visit, volumes | {"segmentation": segmentation, "quality": segmentation.quality})
+
+
+def withdraw_volumes(visit: Visit) -> None:
+    """The visit's scans cannot be measured. A version that was made from these same scans still stands."""
+    with transaction.atomic():
+        visit = Visit.objects.select_for_update().get(pk=visit.pk)
+        if visit.segmentation and visit.segmentation.input_sha256 == input_checksums(visit):
+            return
+        volumes = {f"{name}_ml": None for name in STRUCTURES}
+        set_fields(visit, volumes | {"segmentation": None, "quality": Quality.FAILED})
+
+
+def set_fields(visit: Visit, fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         setattr(visit, name, value)
     visit.save(update_fields=[*fields, "modified_at"])

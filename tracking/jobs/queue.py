@@ -108,9 +108,9 @@ def retry(job: Job) -> None:
 
 
 def cancel(job: Job) -> None:
-    """A running job stops at the end of its stage."""
-    unfinished = Job.objects.filter(pk=job.pk, status__in=UNFINISHED)
-    if not change(unfinished, status=Status.CANCELLED, claim=None, finished_at=timezone.now()):
+    """A running job stops at the end of its stage. A failed one is dismissed, and keeps its error."""
+    open_job = Job.objects.filter(pk=job.pk, status__in=[*UNFINISHED, Status.FAILED])
+    if not change(open_job, status=Status.CANCELLED, claim=None, finished_at=timezone.now()):
         raise LitError("The job has already finished.")
     job.refresh_from_db()
 

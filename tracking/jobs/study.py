@@ -8,12 +8,12 @@ from inference.errors import LitError
 from inference.result import Check
 from tracking.jobs.queue import set_stage, update_held
 from tracking.models.jobs import Job
-from tracking.models.patients import Quality, Visit
+from tracking.models.patients import Visit
 from tracking.models.scans import Segmentation, Source
 from tracking.refresh import refresh_patient
 from tracking.series import input_checksums
 from tracking.storage import load_scans
-from tracking.versions import store_version
+from tracking.versions import store_version, withdraw_volumes
 
 
 def process_study(job: Job) -> dict[str, Any]:
@@ -28,8 +28,6 @@ def process_study(job: Job) -> dict[str, Any]:
     segmentation = reusable_segmentation(job, visit) or segment(job, visit)
     render_pictures(segmentation)
     refresh_patient(visit.patient, on_stage=partial(set_stage, job))
-    if segmentation.quality == Quality.FAILED:
-        raise LitError(next(check["message"] for check in segmentation.checks if check["verdict"] == "failed"))
     return {"segmentation": segmentation.pk}
 
 
@@ -38,8 +36,7 @@ def reusable_segmentation(job: Job, visit: Visit) -> Segmentation | None:
     current = visit.segmentation
     if current is None or current.input_sha256 != input_checksums(visit):
         return None
-    asked_again = job.payload.get("resegment") or current.quality == Quality.FAILED
-    return None if asked_again and current.created_at < job.created_at else current
+    return None if job.payload.get("resegment") and current.created_at < job.created_at else current
 
 
 def segment(job: Job, visit: Visit) -> Segmentation:
@@ -50,7 +47,8 @@ def segment(job: Job, visit: Visit) -> Segmentation:
     try:
         result = segment_study(load_scans(visit), model=model_folder(job.project), on_stage=partial(set_stage, job))
     except LitError:
-        visit.patient.visits.filter(pk=visit.pk, quality=Quality.PENDING).update(quality=Quality.FAILED)
+        withdraw_volumes(visit)
+        refresh_patient(visit.patient)
         raise
     result = replace(result, checks=[*result.checks, *protocol_checks(visit)])
     return store_version(

@@ -49,7 +49,7 @@ class JobDetail(APIView):
 class JobAction(APIView):
     @extend_schema(request=None, responses=JobSerializer)
     def post(self, request: Request, job_id: int, action: str) -> Response:
-        """Retry a job that failed or was cancelled, or cancel one that has not finished."""
+        """Retry a job that failed or was cancelled, or cancel one that is not done."""
         job = get_job(request, job_id, Permission.EDIT)
         ACTIONS[action](job)
         return Response(JobSerializer(job).data)

@@ -240,6 +240,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='SiteModel',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('plan', models.JSONField()),
+                ('weights', models.FileField(max_length=255, upload_to='')),
+                ('sha256', models.CharField(max_length=64)),
+                ('trained_patient_ids', models.JSONField()),
+                ('held_out_patients', models.PositiveIntegerField()),
+                ('compared_with', models.CharField(max_length=100)),
+                ('comparison', models.JSONField()),
+                ('active', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='site_models', to='tracking.project')),
+            ],
+            options={
+                'ordering': ['-id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -334,6 +354,7 @@ class Migration(migrations.Migration):
                 ('file', models.FileField(max_length=255, upload_to='')),
                 ('sha256', models.CharField(max_length=64)),
                 ('dose', models.FileField(blank=True, max_length=255, upload_to='')),
+                ('dose_sha256', models.CharField(blank=True, max_length=64)),
                 ('source', models.CharField(choices=[('dose', 'Dose'), ('target', 'Target')], max_length=10)),
                 ('description', models.CharField(max_length=200)),
                 ('volume_ml', models.FloatField()),
@@ -541,6 +562,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='membership',
             constraint=models.UniqueConstraint(fields=('user', 'project'), name='one_role_in_a_project'),
+        ),
+        migrations.AddConstraint(
+            model_name='sitemodel',
+            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_model_a_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='sitemodel',
+            constraint=models.UniqueConstraint(condition=models.Q(('active', True)), fields=('project',), name='one_active_model'),
         ),
         migrations.AddIndex(
             model_name='visit',
