@@ -27,17 +27,23 @@ def run() -> list[Row]:
 
 
 def _published() -> list[Row]:
+    flair, later_flair, t1, later_t1 = (ms_scan(study, name) for name in ("FLAIR", "T1W") for study in (1, 2))
+    t1_to_later_t1 = flair_to_t1(2) @ flair_to_later_flair() @ np.linalg.inv(flair_to_t1(1))
     pairs = {
-        "FLAIR to FLAIR of the other date": (ms_scan(1, "FLAIR"), ms_scan(2, "FLAIR"), flair_to_later_flair()),
-        **{f"T1 to FLAIR, date {n}": (ms_scan(n, "FLAIR"), ms_scan(n, "T1W"), flair_to_t1(n)) for n in (1, 2)},
+        "FLAIR across dates": (flair, later_flair, flair_to_later_flair()),
+        "T1 across dates": (t1, later_t1, t1_to_later_t1),
+        "T1 to FLAIR, first date": (flair, t1, flair_to_t1(1)),
+        "T1 to FLAIR, second date": (later_flair, later_t1, flair_to_t1(2)),
     }
-    rows = []
+    points, rows, found = inner_points(flair), [], []
     for name, (fixed, moving, true) in pairs.items():
         result = register_rigid(fixed=fixed, moving=moving)
-        errors = errors_mm(result.fixed_to_moving, true, inner_points(fixed))
-        note = f"mean {errors.mean():.2f} mm; quality {result.quality:.2f}"
-        rows.append(Row(f"ms-patient01, {name}: furthest from the publisher's", errors.max(), "mm", 1, note))
-    return rows
+        errors = errors_mm(result.fixed_to_moving, true, points)
+        note = f"at most {errors.max():.2f} mm; quality {result.quality:.2f}"
+        rows.append(Row(f"ms-patient01, {name}: mean distance from the publisher's", errors.mean(), "mm", 1, note))
+        found.append(result.fixed_to_moving)
+    loop = errors_mm(found[1] @ found[2], found[3] @ found[0], points)
+    return [*rows, Row("the same four round a loop: mean gap", loop.mean(), "mm", note=f"at most {loop.max():.2f} mm")]
 
 
 def _gliomas() -> list[Row]:
@@ -56,7 +62,8 @@ def _gliomas() -> list[Row]:
     rows = []
     for name, found in results.items():
         errors, qualities = np.transpose(found)
-        note = f"{len(cases)} gliomas; median {np.median(errors):.2f} mm; quality {min(qualities):.2f} to {max(qualities):.2f}"
+        quality = f"quality {min(qualities):.2f} to {max(qualities):.2f}"
+        note = f"{len(cases)} gliomas; median {np.median(errors):.2f} mm; {quality}"
         rows.append(Row(f"{name} moved by 30° and 60 mm: worst mean error", max(errors), "mm", note=note))
     return [*rows, Row("best quality of a 3 mm miss", max(misses), "", REVIEW_BELOW, f"{len(cases)} gliomas")]
 

@@ -4,11 +4,12 @@ Mutual information over scattered points is climbed by Fisher scoring, from many
 them at 2 mm. The result is then judged by a different measure: whether the edges coincide.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from inference.pyramid import Level, build_pyramid
+from inference.pyramid import Level, Pyramid, build_pyramid
 from inference.resampling import transform_points
 from inference.result import Verdict
 from inference.volume import Volume
@@ -47,23 +48,21 @@ _CHOOSE = _Effort(points=6000, bins=20, steps=20, settled_mm=0.1)
 _REFINE = _Effort(points=50_000, bins=24, steps=30, settled_mm=0.01)
 
 
-def register_rigid(*, fixed: Volume, moving: Volume) -> Registration:
-    """The same scans always give the same answer. Their headers need only say roughly which way is up and forward."""
+def register_rigid(*, fixed: Volume, moving: Volume, same_head: bool = True) -> Registration:
+    """The same scans always give the same answer. Their headers need only say roughly which way is up and forward.
+
+    Two different heads never reach a good quality, so for them the first fit is taken without a wider search.
+    """
     source, target = build_pyramid(fixed), build_pyramid(moving)
     # Points are drawn from the scan that shows less (no skull, fewer slices), so that each has a counterpart.
     swapped = target.coarse.head_ml < source.coarse.head_ml
     if swapped:
         source, target = target, source
-    poses = _climb(_starts(source.coarse, target.coarse), source.coarse, target.coarse, _SEARCH)
-    poses = _climb(poses[:4], source.coarse, target.coarse, _CHOOSE)
-    pose = _climb(poses[:1], source.fine, target.fine, _REFINE)[0]
-    points = source.coarse.head_points(1000)
-    if np.linalg.norm(transform_points(pose, points) - points, axis=1).mean() < ALREADY_ALIGNED_MM:
-        pose = np.eye(4)
-    return Registration(
-        fixed_to_moving=np.linalg.inv(pose) if swapped else pose,
-        quality=alignment_quality(pose, source.fine, target.fine),
-    )
+    fits = (_refine(start, source, target) for start in _candidates(source.coarse, target.coarse))
+    pose, quality = next(fits)
+    if same_head and quality < REVIEW_BELOW:
+        pose, quality = next((fit for fit in fits if fit[1] >= REVIEW_BELOW), (pose, quality))
+    return Registration(fixed_to_moving=np.linalg.inv(pose) if swapped else pose, quality=quality)
 
 
 def rigid_motion(rotation: np.ndarray, shift_mm: np.ndarray, *, center: np.ndarray) -> np.ndarray:
@@ -76,14 +75,32 @@ def rigid_motion(rotation: np.ndarray, shift_mm: np.ndarray, *, center: np.ndarr
     return matrix
 
 
-def _starts(source: Level, target: Level) -> np.ndarray:
-    """The headers' own alignment, then centre on centre with a spread of turns, and of heights for a neck or a slab."""
+def _candidates(source: Level, target: Level) -> Iterator[np.ndarray]:
+    """Rough alignments, each sought only if those before it came to nothing."""
     center = source.head_points(2000).mean(axis=0)
     shift = target.head_points(2000).mean(axis=0) - center
     turns = np.radians([(0, 0, 0), (30, 0, 0), (-30, 0, 0), (0, 30, 0), (0, -30, 0), (0, 0, 30), (0, 0, -30)])
-    poses = [rigid_motion(turn, shift + np.array([0, 0, up]), center=center) for turn in turns for up in (0, 30)]
-    offsets = [(0, 0, -30), (0, 0, 60), (0, 30, 15), (0, -30, 15), (30, 0, 15), (-30, 0, 15)]
-    return np.array([np.eye(4), *poses, *(rigid_motion(turns[0], shift + step, center=center) for step in offsets)])
+
+    def starts(turns: np.ndarray, offsets: list[tuple[int, int, int]]) -> list[np.ndarray]:
+        return [rigid_motion(turn, shift + offset, center=center) for turn in turns for offset in offsets]
+
+    def best(poses: list[np.ndarray]) -> np.ndarray:
+        return _climb(_climb(np.array(poses), source, target, _SEARCH)[:4], source, target, _CHOOSE)[0]
+
+    # A neck, or a slab of slices, puts the centre of one scan above or below the other's.
+    aside = [(0, 0, -30), (0, 0, 60), (0, 30, 15), (0, -30, 15), (30, 0, 15), (-30, 0, 15)]
+    yield best([np.eye(4), *starts(turns, [(0, 0, 0), (0, 0, 30)]), *starts(turns[:1], aside)])
+    yield np.eye(4)
+    for heights in ((-15, 15, 45), (-80, -50, 80)):
+        yield best(starts(turns, [(0, 0, height) for height in heights]))
+
+
+def _refine(start: np.ndarray, source: Pyramid, target: Pyramid) -> tuple[np.ndarray, float]:
+    pose = _climb(start[None], source.fine, target.fine, _REFINE)[0]
+    points = source.coarse.head_points(1000)
+    if np.linalg.norm(transform_points(pose, points) - points, axis=1).mean() < ALREADY_ALIGNED_MM:
+        pose = np.eye(4)
+    return pose, alignment_quality(pose, source.fine, target.fine)
 
 
 def _climb(poses: np.ndarray, source: Level, target: Level, effort: _Effort) -> np.ndarray:

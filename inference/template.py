@@ -27,4 +27,4 @@ def load_template(kind: Literal["t1", "gm", "wm"] = "t1") -> Volume:
 def scan_to_template(scan: Volume, *, brain: Volume | None = None) -> np.ndarray:
     """The rigid matrix that takes the scan's RAS points to the template's. A scan with a skull needs its brain mask."""
     stripped = scan.with_array(scan.array * (brain.array > 0)) if brain else scan
-    return register_rigid(fixed=stripped, moving=load_template()).fixed_to_moving
+    return register_rigid(fixed=stripped, moving=load_template(), same_head=False).fixed_to_moving

@@ -14,6 +14,8 @@ from inference.volume import Volume, bounding_box
 # Less enhancement than this is a speck: it adds to the visit's total, and is not followed.
 SMALLEST_ML = 0.1
 MEASURABLE_MM = 10.0
+# Of the six sides along the grid's axes.
+SURROUNDED_ON_SIDES = 4
 CELL_MM = 2.0
 # Cells are numbered within a cube this many wide about the origin, far larger than any scanner.
 _CUBE = (2**16,) * 3
@@ -21,7 +23,7 @@ _CUBE = (2**16,) * 3
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One connected piece of enhancement, with the necrosis that it touches. Places are RAS points of its scan."""
+    """One connected piece of enhancement, with the necrosis that it surrounds. Places are RAS points of its scan."""
 
     enhancing_ml: float
     diameters: Diameters
@@ -57,14 +59,24 @@ def find_lesions(labels: Volume) -> list[Finding]:
         return []
     box = bounding_box(core)
     labels = labels.crop(box)
-    pieces, _ = ndimage.label(core[box], np.ones((3, 3, 3)))
-    volumes_ml = np.bincount(pieces[labels.array == Label.ENHANCING.value]) * labels.voxel_ml
+    enhancing = labels.array == Label.ENHANCING.value
+    pieces, _ = ndimage.label(enhancing | (core[box] & _surrounded(enhancing)), np.ones((3, 3, 3)))
+    volumes_ml = np.bincount(pieces[enhancing]) * labels.voxel_ml
     boxes = ndimage.find_objects(pieces)
     findings = []
     for number in np.flatnonzero(volumes_ml >= SMALLEST_ML):
         piece = labels.with_array(pieces).crop(boxes[number - 1])
         findings.append(_describe(piece.with_array(piece.array == number), float(volumes_ml[number])))
     return sorted(findings, key=lambda finding: -finding.enhancing_ml)
+
+
+def _surrounded(enhancing: np.ndarray) -> np.ndarray:
+    """The inside of a rim, even a broken one. A fleck of enhancement does not take on the size of the mass it is in."""
+    walls = np.zeros(enhancing.shape, np.uint8)
+    for axis in range(3):
+        walls += np.logical_or.accumulate(enhancing, axis)
+        walls += np.flip(np.logical_or.accumulate(np.flip(enhancing, axis), axis), axis)
+    return walls >= SURROUNDED_ON_SIDES
 
 
 def _describe(piece: Volume, enhancing_ml: float) -> Finding:

@@ -90,6 +90,13 @@ def test_aligned_real_scans_are_left_alone_and_a_slab_of_thick_slices_is_found()
     assert errors_mm(result.fixed_to_moving, motion, brain_points(t1c)).mean() < 1
 
 
+def test_two_scans_that_share_only_a_band_of_the_head_are_aligned():
+    t1, flair = ms_scan(2, "T1W").crop(np.s_[:, :, 18:]), ms_scan(2, "FLAIR")
+    result = register_rigid(fixed=flair.crop(np.s_[:, :, :32]), moving=t1)
+    assert errors_mm(result.fixed_to_moving, flair_to_t1(2), inner_points(flair)).mean() < 1.5
+    assert result.verdict == "scored"
+
+
 def test_another_persons_head_fails():
     one, other = (read_nifti(path) for path in sorted(sample("heads/ixi").glob("*_t1.nii.gz"))[:2])
     assert register_rigid(fixed=one, moving=other).verdict == "failed"

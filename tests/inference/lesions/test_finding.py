@@ -34,6 +34,11 @@ def test_a_ring_is_measured_across_necrosis_but_never_across_a_cavity():
     assert resected.diameters.short_mm < 5 and not resected.measurable
 
 
+def test_a_nodule_in_a_mass_that_does_not_enhance_has_its_own_size():
+    (lesion,) = find_lesions(draw((ORIGIN, 30, 1), ((10, 0, 0), 4, 3)))
+    assert lesion.diameters.long_mm == pytest.approx(8, abs=1) and not lesion.measurable
+
+
 def test_specks_and_bare_necrosis_are_not_lesions_and_the_largest_comes_first():
     labels = draw(((-30, 0, 0), 4, 3), (ORIGIN, 8, 3), ((30, 0, 0), 2, 3), ((0, 30, 0), 8, 1), ((0, -30, 0), 8, 2))
     large, small = find_lesions(labels)
