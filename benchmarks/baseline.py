@@ -40,7 +40,7 @@ def _python() -> Path:
 
 
 def _usual_pipeline(study: Path, work: Path) -> dict[str, float]:
-    """The study holds a contrast T1 and a T2, which stands in for the FLAIR."""
+    """The series are picked by the names that they have in remind-022, whose T2 stands in for the FLAIR."""
     marks = {"start": time.perf_counter()}
     import ants
     import numpy as np
@@ -53,7 +53,7 @@ def _usual_pipeline(study: Path, work: Path) -> dict[str, float]:
     zipfile.ZipFile(study).extractall(work / "dicom")
     convert = [ENVIRONMENT / "bin" / "dcm2niix", "-z", "y", "-f", "%d", "-o", work, work / "dicom"]
     subprocess.run(convert, check=True, stdout=subprocess.DEVNULL)
-    t1c_path, t2_path = (str(next(work.glob(f"*{name}*.nii.gz"))) for name in ("T1", "T2"))
+    t1c_path, t2_path = (str(next(work.glob(f"3D_AX_{name}*.nii.gz"))) for name in ("T1", "T2"))
     marks["convert"] = time.perf_counter()
 
     t1c = ants.image_read(t1c_path)
