@@ -81,7 +81,7 @@ def segment_study(
                 labels.array[otsu] = Label.ENHANCING
     with stage("quality"):
         checks += quality.check_protocol({name: scans[name] for name in transforms})
-        checks += quality.check_lesion(labels, logits, scan=fixed)
+        checks += _passing(quality.check_lesion(labels, logits, scan=fixed, brain=brain))
     with stage("measure"):
         volumes_ml = measure_volumes(labels, sequences=transforms, outputs=network.plan.outputs)
     return StudyResult(

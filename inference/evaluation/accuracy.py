@@ -30,7 +30,7 @@ def measure_accuracy(
     slice_mm: float | None = None,
     repeats: int = 1,
 ) -> list[Row]:
-    """A row for each study and structure. A study that the pipeline refuses counts as one in which nothing was found."""
+    """A row for each study and structure. In a study that the pipeline refuses, nothing counts as found."""
     rows = []
     for study, repeat in tqdm([(study, repeat) for study in studies for repeat in range(repeats)], disable=None):
         if simulate == "surgery":

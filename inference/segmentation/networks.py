@@ -10,9 +10,19 @@ from inference.segmentation.swin_unet import SwinUnet
 
 # Slow, because a batch of a few patches is a poor sample of the statistics that inference relies on.
 BATCH_NORM = ("batch", {"momentum": 0.02})
+# Lesions are rare. A network that starts at even odds spends its first thousand steps learning only that.
+RARE_LOGIT = -4.0
 
 
 def build_network(plan: Plan) -> nn.Module:
+    network = _architecture(plan)
+    convolutions = (module for module in network.modules() if isinstance(module, nn.Conv2d | nn.Conv3d))
+    head = next(module for module in convolutions if module.out_channels == len(plan.outputs))
+    nn.init.constant_(head.bias, RARE_LOGIT)
+    return network
+
+
+def _architecture(plan: Plan) -> nn.Module:
     channels = {"in_channels": len(plan.channels), "out_channels": len(plan.outputs)}
     match plan.architecture:
         case "unet-3d":

@@ -15,6 +15,7 @@ SMALLEST_BRAIN_ML = (950, 700)
 LARGEST_BRAIN_ML = (2100, 2600)
 LARGEST_CUT_CM2 = (60, 100)
 LEAST_COVERAGE = (0.88, 0.7)
+LARGEST_LESION_SHARE = (0.3, 0.55)
 LARGEST_LESION_CUT_CM2 = 1.5
 THICKEST_SLICES_MM = 8
 # Logits within this of zero are probabilities from 0.12 to 0.88.
@@ -67,8 +68,12 @@ def check_protocol(scans: Mapping[Sequence, Volume]) -> list[Check]:
     return [*checks, _check("slice_spacing", step_mm, verdict, f"Slices are up to {step_mm:.1f} mm apart.")]
 
 
-def check_lesion(labels: Volume, logits: Mapping[str, Volume], *, scan: Volume) -> list[Check]:
+def check_lesion(labels: Volume, logits: Mapping[str, Volume], *, scan: Volume, brain: Volume) -> list[Check]:
     checks = []
+    share = labels.ml(labels.array) / brain.ml(brain.array)
+    if (verdict := _above(share, LARGEST_LESION_SHARE)) != "scored":
+        message = f"The lesion found fills {share:.0%} of the brain, so a sequence may be mislabelled or unusable."
+        checks.append(_check("lesion_size", share, verdict, message))
     cut_cm2 = _largest_cut_cm2(labels, scan=scan)
     if cut_cm2 > LARGEST_LESION_CUT_CM2:
         message = "The lesion reaches the edge of the scan, so its volume may be too small."

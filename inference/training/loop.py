@@ -134,7 +134,7 @@ class Run:
         dice = self._mean_dice(validation) if validation else None
         progress.epochs.append(Epoch(step=progress.step, minutes=progress.seconds / 60, loss=loss, dice=dice))
         if dice is None or dice > progress.best_dice:
-            progress.best_dice, progress.epochs_without_gain = dice or -1, 0
+            progress.best_dice, progress.epochs_without_gain = dice or 0, 0
         else:
             progress.epochs_without_gain += 1
             if progress.epochs_without_gain % EPOCHS_BEFORE_HALVING == 0:

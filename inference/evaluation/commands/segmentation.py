@@ -33,6 +33,6 @@ def run(options: dict[str, Any]) -> None:
             "{:.1f} ({:.1f} to {:.1f})" if metric.endswith(("_mm", "_ml", "_percent")) else "{:.3f} ({:.3f} to {:.3f})"
         )
         cells = [form.format(*scores[metric]) if metric in scores else "-" for scores in summary.values()]
-        print(f"{metric:32}" + "".join(f"{cell:26}" for cell in cells))
+        print(f"{metric:32}" + "".join(f"{cell:25} " for cell in cells))
     verdicts = Counter(row["quality"] for row in rows if row["structure"] == rows[0]["structure"])
     print("Quality control: " + "; ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))

@@ -9,6 +9,8 @@ from inference.segmentation.plan import ARCHITECTURES, TUMOR_MODEL, load_plan
 from inference.training.recipes import FOLDS, LOSSES, RECIPES, Recipe, with_architecture
 
 HELP = "Train a segmentation or brain-mask model. Run the same command again to resume."
+# Less leaves the deepest level so few voxels that the CPU's bf16 kernels give wrong gradients.
+SMALLEST_SIDE = 64
 OVERRIDES = ("loss", "treated_fraction", "batch_size", "learning_rate", "steps", "minutes", "seed", "compile")
 
 
@@ -73,6 +75,6 @@ def _recipe(options: dict[str, Any], start_from: Path | None) -> Recipe:
         raise LitError("--treated-fraction must be from 0 to 1.")
     multiple = 32 if plan.architecture.startswith("swin") else 16
     sides = plan.patch_shape[:2] if plan.architecture.endswith("2d") else plan.patch_shape
-    if min(plan.patch_shape) < 1 or any(side % multiple or side < 2 * multiple for side in sides):
-        raise LitError(f"The patch's sides must be multiples of {multiple}, and {2 * multiple} or more.")
+    if min(plan.patch_shape) < 1 or any(side % multiple or side < SMALLEST_SIDE for side in sides):
+        raise LitError(f"The patch's sides must be multiples of {multiple}, and {SMALLEST_SIDE} or more.")
     return replace(recipe, plan=plan, **{name: options[name] for name in OVERRIDES if options[name] is not None})

@@ -1,0 +1,65 @@
+import datetime
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.urls import reverse
+
+from inference.phantoms.study import phantom_study
+from inference.pipeline import segment_study
+from tests import factories
+from tracking.finetune.approved import approved_visits, choose_held_out
+from tracking.models.patients import Visit
+from tracking.models.scans import Source
+from tracking.series import add_series
+from tracking.versions import add_segmentation, store_version
+
+DAY = datetime.date(2026, 3, 2)
+
+
+def test_only_a_physicians_masks_are_approved(visit, physician, researcher):
+    _, labels, _ = factories.phantom(9)
+    assert not approved_visits(visit.patient.project)
+    add_segmentation(visit, labels, source=Source.CORRECTION, author=physician)
+    assert list(approved_visits(visit.patient.project)) == [visit]
+    add_segmentation(visit, labels, source=Source.CORRECTION, author=researcher)
+    assert not approved_visits(visit.patient.project)
+
+
+def test_patients_that_the_old_model_learned_from_are_never_held_out():
+    assert choose_held_out(range(8), seen_before=range(6)) == {6, 7}
+
+
+def test_too_few_masks_are_refused(project):
+    with pytest.raises(CommandError, match="4 patients or more, and there are 0"):
+        call_command("finetune", project.name)
+
+
+def test_fine_tune_compare_activate_and_segment_again(project, physician, admin, api_as, client, capsys):
+    phantom = phantom_study(spacing_mm=2)
+    result, visits = segment_study(phantom.scans), []
+    for index in range(5):
+        visits.append(Visit.objects.create(patient=factories.make_patient(project), date=DAY))
+        for name, scan in phantom.scans.items():
+            add_series(visits[-1], name, scan)
+        store_version(visits[-1], result.labels, source=Source.MODEL, result=result)
+        if index:
+            store_version(visits[-1], phantom.labels, source=Source.CORRECTION, author=physician)
+
+    call_command("finetune", project.name, "--steps", "1")
+    assert "Mean Dice on 1 held out" in capsys.readouterr().out
+    route = reverse("api-models", args=[project.pk])
+    (model,) = api_as(physician).get(route).json()
+    assert not model["active"] and model["comparison"][0]["new"] > 0.75
+
+    choice = {"name": model["name"], "segment_earlier": True}
+    assert api_as(physician).post(route, choice).status_code == 403
+    assert api_as(admin).post(route, choice).json() == {"queued_visits": 1}
+    factories.run_jobs()
+    names = list(visits[0].segmentations.values_list("model_name", flat=True))
+    assert names == [result.model_name, model["name"]]
+    assert visits[1].segmentations.last().source == Source.CORRECTION
+
+    client.force_login(admin)
+    assert model["name"] in client.get(reverse("models", args=[project.pk])).text
+    client.post(reverse("model-activate", args=[project.pk]), {"name": ""})
+    assert not project.site_models.filter(active=True)
