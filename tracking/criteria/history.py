@@ -27,6 +27,14 @@ class NewLesion(NamedTuple):
     # Who or what placed it, as a phrase: "the reader".
     placed_by: str = ""
 
+    @property
+    def text(self) -> str:
+        size = "" if self.ml is None else f" of {self.ml} mL"
+        place = {True: " outside the radiation field", False: " inside the radiation field", None: ""}
+        return (
+            f"a new lesion{size}{place[self.outside_field]}{f' (so {self.placed_by} says)' if self.placed_by else ''}"
+        )
+
 
 class Scan(NamedTuple):
     date: date
@@ -43,7 +51,9 @@ class Scan(NamedTuple):
     new_lesions_unknown: str = ""
     measurable: bool | None = None
     diameter_product_mm2: Decimal | None = None
+    # What measured the volumes, as a phrase, and which of the scan's segmentations they are from.
     model: str = ""
+    version: int | None = None
 
     @property
     def is_usable(self) -> bool:

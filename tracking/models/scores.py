@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import models
+
 from tracking.models.accounts import Project
 from tracking.models.patients import Patient, Visit
 
@@ -56,7 +57,7 @@ class Assessment(Reading):
     bidimensional = models.TextField(blank=True)
 
     progression_path = models.JSONField(default=list)
-    # Changes when anything that these scores rest on changes. A later scan does not change it.
+    # Changes when anything that these scores rest on changes. A later scan does so only by settling a preliminary result.
     inputs_digest = models.CharField(max_length=64)
 
     class Meta:

@@ -1,0 +1,51 @@
+"""Cohen's kappa between two raters, with an interval that respects that one patient gives many scans."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+RESAMPLES = 2000
+
+
+class Agreement(NamedTuple):
+    n: int
+    observed: float | None = None
+    kappa: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def kappa(
+    first: Sequence[Hashable], second: Sequence[Hashable], *, groups: Sequence[Hashable] | None = None
+) -> Agreement:
+    """The 95% interval is a percentile bootstrap over `groups` (patients). What is undefined is None."""
+    import numpy as np
+
+    if not first:
+        return Agreement(0)
+    labels = {label: index for index, label in enumerate(dict.fromkeys([*first, *second]))}
+    members = range(len(first)) if groups is None else groups
+    numbers = {group: index for index, group in enumerate(dict.fromkeys(members))}
+    size = len(labels)
+    # Per group: how often each rater gave each label, and how often they agreed.
+    tallies = np.zeros((len(numbers), 2 * size + 1))
+    for one, other, group in zip(first, second, members, strict=True):
+        tally = tallies[numbers[group]]
+        tally[labels[one]] += 1
+        tally[size + labels[other]] += 1
+        tally[-1] += one == other
+
+    def of(totals: np.ndarray) -> np.ndarray:
+        n = totals[:, :size].sum(axis=1)
+        chance = (totals[:, :size] * totals[:, size:-1]).sum(axis=1) / n**2
+        defined = chance < 1
+        return (totals[defined, -1] / n[defined] - chance[defined]) / (1 - chance[defined])
+
+    observed = float(tallies[:, -1].sum() / len(first))
+    whole = of(tallies.sum(axis=0, keepdims=True))
+    if not whole.size or len(numbers) < 2:
+        return Agreement(len(first), observed, float(whole[0]) if whole.size else None)
+    # Groups with the same tally are interchangeable, which keeps a large cohort quick.
+    kinds, counts = np.unique(tallies, axis=0, return_counts=True)
+    draws = np.random.default_rng(0).multinomial(len(numbers), counts / len(numbers), size=RESAMPLES)
+    low, high = np.percentile(of(draws @ kinds), [2.5, 97.5])
+    return Agreement(len(first), observed, float(whole[0]), float(low), float(high))

@@ -1,0 +1,34 @@
+"""Everything that the criteria say of one patient."""
+
+from typing import NamedTuple
+
+from tracking.criteria.btrads import BtradsResult, score_btrads
+from tracking.criteria.history import History
+from tracking.criteria.rano import RanoResult, score_rano
+from tracking.criteria.rules import Rules
+from tracking.criteria.setting import Setting, situate
+from tracking.criteria.tree import Node, Opinion, consult, describe, load_tree
+
+DEFAULT_RULES = Rules()
+
+
+class ScanAssessment(NamedTuple):
+    setting: Setting
+    btrads: BtradsResult
+    rano: RanoResult
+    opinion: Opinion
+
+
+def assess(history: History, rules: Rules = DEFAULT_RULES, tree: Node | None = None) -> list[ScanAssessment]:
+    """One assessment for each scan, oldest first."""
+    settings = list(situate(history))
+    tree = tree or load_tree()
+    return list(
+        map(
+            ScanAssessment,
+            settings,
+            score_btrads(settings, history, rules.btrads),
+            score_rano(settings, history, rules.rano),
+            (consult(tree, features) for features in describe(settings)),
+        )
+    )

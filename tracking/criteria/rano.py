@@ -1,0 +1,303 @@
+"""RANO: response against the baseline, progression against the smallest volume since (the nadir)."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+from tracking.criteria.change import COMPARTMENTS, Change, Compartment, compare, percent_text, volume
+from tracking.criteria.explanation import not_scored, sentence
+from tracking.criteria.history import History, NewLesion, Scan
+from tracking.criteria.rano_result import MEANINGS, RanoResult, Response
+from tracking.criteria.rules import HOLD_DAYS, MEASURABLE_ML, RANO_WINDOW_DAYS, RanoRules
+from tracking.criteria.setting import Setting
+
+__all__ = ["CATEGORIES", "MEANINGS", "RanoResult", "score_rano"]
+
+CATEGORIES = tuple(MEANINGS)
+PRODUCT_PROGRESSION_PERCENT = 25
+PRODUCT_RESPONSE_PERCENT = 50
+
+
+def score_rano(settings: Iterable[Setting], history: History, rules: RanoRules) -> list[RanoResult]:
+    """A list, because a later scan or an operation settles what was preliminary."""
+    results = []
+    period: _Period | None = None
+    for setting in settings:
+        result = RanoResult(rules=rules.title, scan=setting.scan)
+        results.append(result)
+        if not setting.scan.is_usable:
+            result.sentences.append(not_scored(setting.scan))
+        elif period is None or setting.baseline_because:
+            if period:
+                period.settle_by_histology()
+            period = _Period(setting, history, rules)
+            result.ask("Is this a baseline scan?", True, setting.baseline_because)
+            result.lacks(setting.missing)
+            result.decide("baseline", setting.baseline_because)
+        else:
+            period.assess(result, setting)
+    if period:
+        period.settle_by_histology()
+    return results
+
+
+class _Period:
+    """The scans from one operation to the next."""
+
+    def __init__(self, first: Setting, history: History, rules: RanoRules) -> None:
+        self.history, self.rules = history, rules
+        self.began = first.operation.date if first.operation else None
+        self.awaits_new_baseline = rules.baseline_after_radiotherapy and not self._follows_radiotherapy(first)
+        self.preliminary: list[RanoResult] = []
+        self.since_preliminary: list[Scan] = []
+        # The end of the course after which progression is no longer in doubt.
+        self.progressed_after: object = None
+        self.partial, self.complete = Response("PR"), Response("CR")
+        self._rebase(first.scan)
+
+    def _follows_radiotherapy(self, setting: Setting) -> bool:
+        course, days = setting.radiotherapy.course, setting.radiotherapy.days_since_end
+        return bool(course and days and days > 0 and (self.began is None or course.last_day >= self.began))
+
+    def _rebase(self, scan: Scan) -> None:
+        self.baseline = scan
+        self.nadirs: dict[Compartment, Scan] = {}
+        self.least_product: Decimal | None = None
+        self.since_preliminary.clear()
+        self._remember(scan)
+
+    def _remember(self, scan: Scan) -> None:
+        if self.baseline.enhancing_ml is None and scan.enhancing_ml is not None:
+            self.baseline = scan
+        for compartment in COMPARTMENTS:
+            value, nadir = volume(scan, compartment), self.nadirs.get(compartment)
+            if value is not None and (nadir is None or value < (volume(nadir, compartment) or 0)):
+                self.nadirs[compartment] = scan
+        product = scan.diameter_product_mm2
+        if product is not None and (self.least_product is None or product < self.least_product):
+            self.least_product = product
+        if self.preliminary:
+            self.since_preliminary.append(scan)
+
+    def assess(self, result: RanoResult, setting: Setting) -> None:
+        scan = setting.scan
+        confirmation = self._settle_by_growth(scan)
+        new_baseline = self.awaits_new_baseline and self._follows_radiotherapy(setting)
+        lesion = self._new_lesion(scan)
+        # A new baseline does not hide progression that radiotherapy cannot explain.
+        if new_baseline and not confirmation and not (lesion and lesion.outside_field):
+            because = f"the first scan after radiotherapy ({setting.radiotherapy.text})"
+            result.ask("Is this a baseline scan?", True, because)
+            result.lacks(setting.radiotherapy.missing)
+            result.decide("baseline", because)
+            if lesion:
+                result.sentences.append(sentence(f"it includes {lesion.text}"))
+        else:
+            result.ask("Is this a baseline scan?", False)
+            self._follow_up(result, setting, lesion, confirmation)
+        self._track_response(result)
+        if new_baseline:
+            self.awaits_new_baseline = False
+            self._rebase(scan)
+        else:
+            self._remember(scan)
+
+    def _follow_up(self, result: RanoResult, setting: Setting, lesion: NewLesion | None, confirmation: str) -> None:
+        scan, rules = setting.scan, self.rules
+        smallest = rules.enhancing_smallest_ml
+        growth = compare("enhancing", self.nadirs.get("enhancing"), scan, smallest)
+        response = (
+            growth if growth and growth.since is self.baseline else compare("enhancing", self.baseline, scan, smallest)
+        )
+        result.baseline, result.from_baseline = self.baseline, response
+        if growth and response:
+            result.nadir = growth.since
+            result.threshold_ml = growth.before + max(growth.before * rules.enhancing_progression / 100, smallest)
+            if growth is response:
+                result.sentences.append(f"Against the baseline and nadir of {self.baseline.date}: {growth.text}.")
+            else:
+                result.sentences.append(
+                    f"Against the nadir of {growth.since.date}: {growth.text}; "
+                    f"against the baseline of {self.baseline.date}: {response.text}."
+                )
+        else:
+            result.lacks(f"the enhancing volume of {(scan if scan.enhancing_ml is None else self.baseline).date}")
+
+        signs = self._signs_of_progression(result, growth, lesion)
+        if confirmation:
+            result.ask("Does it confirm a preliminary progression?", True, confirmation)
+            result.decide("PD", f"{confirmation}, which confirms the preliminary progression")
+        elif signs:
+            self._progression(result, setting, " and ".join(signs), lesion)
+        elif response:
+            self._response(result, response)
+        else:
+            result.sentences.append("Not scored: there is no enhancing volume to compare.")
+        if result.is_progression:
+            self.progressed_after = setting.radiotherapy.course
+        if growth:
+            result.note_models(scan, growth.since)
+            result.note_models(scan, self.baseline)
+        result.bidimensional = self._bidimensional(scan)
+
+    def _new_lesion(self, scan: Scan) -> NewLesion | None:
+        """The new lesion that counts, one outside the field first."""
+        counted = []
+        for lesion in scan.new_lesions:
+            if self.rules.new_lesion_must_be_measurable and lesion.measurable is not None:
+                counts = lesion.measurable
+            else:
+                least = MEASURABLE_ML if self.rules.new_lesion_must_be_measurable else self.rules.enhancing_smallest_ml
+                counts = lesion.ml is None or lesion.ml >= least
+            if counts:
+                counted.append(lesion)
+        return max(counted, key=lambda lesion: bool(lesion.outside_field)) if counted else None
+
+    def _signs_of_progression(self, result: RanoResult, growth: Change | None, lesion: NewLesion | None) -> list[str]:
+        scan, rules = result.scan, self.rules
+        signs = []
+        cutoff = rules.enhancing_progression
+        if growth and result.ask(f"Is enhancing up by {cutoff}% from the nadir?", growth.rose(cutoff), growth.text):
+            signs.append(f"enhancing passed +{cutoff}%")
+        if flair := self._flair_progression(result, decisive=not signs):
+            result.by_flair = True
+            signs.append(flair)
+        kind = "new measurable lesion" if rules.new_lesion_must_be_measurable else "new lesion"
+        if result.ask(f"Is there a {kind}?", lesion is not None, lesion.text if lesion else "") and lesion:
+            if not signs and lesion.ml is None and lesion.measurable is None:
+                result.lacks("the new lesion's size (taken as large enough)")
+            signs.append(f"there is {lesion.text}")
+        if rules.decline_counts and result.ask("Is there clinical decline?", scan.clinical_decline):
+            signs.append("there is clinical decline")
+        if not signs:
+            result.lacks(scan.new_lesions_unknown)
+        return signs
+
+    def _flair_progression(self, result: RanoResult, *, decisive: bool) -> str:
+        scan, rules, mutant = result.scan, self.rules, self.history.idh_mutant
+        counts = rules.flair_always_counts or mutant or scan.bevacizumab
+        growth = compare("FLAIR", self.nadirs.get("FLAIR"), scan, rules.flair_smallest_ml)
+        if growth is None:
+            if counts and decisive:
+                result.lacks(f"the FLAIR volume of {(scan if scan.flair_ml is None else self.baseline).date}")
+            return ""
+        cutoff = rules.flair_progression
+        rose = growth.rose(cutoff)
+        if counts:
+            result.ask(f"Is FLAIR up by {cutoff}% from its nadir?", rose, growth.text)
+        if counts or rose:
+            aside = "" if counts else ", which counts only in IDH-mutant disease or on bevacizumab"
+            result.sentences.append(f"Against its nadir of {growth.since.date}: {growth.text}{aside}.")
+            result.note_models(scan, growth.since)
+        if rose and not counts and decisive:
+            result.lacks("the IDH status" if mutant is None else "")
+            result.lacks("bevacizumab use" if scan.bevacizumab is None else "")
+        return f"FLAIR passed +{cutoff}%" if rose and counts else ""
+
+    def _progression(self, result: RanoResult, setting: Setting, signs: str, lesion: NewLesion | None) -> None:
+        radiotherapy = setting.radiotherapy
+        days = radiotherapy.days_since_end
+        result.lacks(radiotherapy.missing)
+        because = f"{signs}, {radiotherapy.text}"
+        in_window = days is not None and days <= RANO_WINDOW_DAYS
+        if (
+            not result.ask("Is it within 12 weeks of radiotherapy?", in_window, radiotherapy.text)
+            or result.ask("Is a new lesion outside the field?", bool(lesion and lesion.outside_field))
+            or result.ask("Is progression already established?", self.progressed_after == radiotherapy.course)
+        ):
+            result.decide("PD", because)
+            return
+        if lesion and lesion.outside_field is None:
+            result.lacks("the new lesion's place")
+        result.decide("PD", f"{because}, so within 12 weeks of it", "preliminary")
+        self.preliminary.append(result)
+
+    def _response(self, result: RanoResult, change: Change) -> None:
+        scan, baseline, cutoff = result.scan, self.baseline, self.rules.enhancing_response
+        if not result.ask(f"Is enhancing down by {cutoff}% from the baseline?", change.fell(cutoff), change.text):
+            result.decide("SD", "no sign of progression, and no response")
+            return
+        measurable = change.before >= MEASURABLE_ML if baseline.measurable is None else baseline.measurable
+        if not result.ask("Was anything measurable at the baseline?", measurable):
+            result.decide("SD", "nothing was measurable at the baseline, so a fall is no response")
+            return
+        before, after = baseline.steroid_mg, scan.steroid_mg
+        if after is None or (after and before is None):
+            result.lacks(f"the steroid dose on {(scan if after is None else baseline).date}")
+        raised = before is not None and after is not None and after > before
+        doses = f"{before} to {after} mg" if before is not None and after is not None else "not known"
+        if result.ask("Was the steroid dose raised since the baseline?", raised, doses):
+            result.decide("SD", f"enhancing fell by {cutoff}%, but the steroid dose rose from {doses}")
+            return
+        if result.ask("Is all enhancement gone, off steroids?", not change.after and not after):
+            category, because = "CR", "no enhancement is left, with no steroid on record"
+        elif change.after:
+            category, because = "PR", f"enhancing fell by {cutoff}% from the baseline, with no steroid rise on record"
+        else:
+            category, because = "PR", "no enhancement is left, but steroids are still taken"
+        result.decide(category, because)
+        result.status = "preliminary"
+
+    def _track_response(self, result: RanoResult) -> None:
+        if not result.category:
+            return
+        for response, meets in ((self.partial, ("PR", "CR")), (self.complete, ("CR",))):
+            if result.category in meets:
+                response.extend(result)
+            elif response.since:
+                response.end(result.scan.date)
+
+    def _settle_by_growth(self, scan: Scan) -> str:
+        """The first scan four weeks or more after a preliminary progression settles it. Gives the confirmation."""
+        if not self.preliminary or (scan.date - self.preliminary[0].scan.date).days < HOLD_DAYS:
+            return ""
+        first, rules = self.preliminary[0], self.rules
+        changes = [compare("enhancing", first.scan, scan, rules.enhancing_smallest_ml)]
+        if first.by_flair:
+            changes.append(compare("FLAIR", first.scan, scan, rules.flair_smallest_ml))
+        known = [change for change in changes if change]
+        if not known:
+            return ""
+        cutoff = rules.enhancing_progression
+        confirmed = any(change.rose(cutoff) for change in known)
+        numbers = f"{', '.join(change.text for change in known)} from {first.scan.date} to {scan.date}"
+        because = f"{numbers} {'is a' if confirmed else 'is no'} further +{cutoff}%"
+        self._settle(confirmed, because)
+        if confirmed:
+            return because
+        # Measured from the old nadir, the same harmless swelling would be progression again at once.
+        self.nadirs, self.least_product = {}, None
+        for earlier in self.since_preliminary:
+            self._remember(earlier)
+        self.since_preliminary.clear()
+        return ""
+
+    def settle_by_histology(self) -> None:
+        if not self.preliminary:
+            return
+        day = self.preliminary[0].scan.date
+        later = [operation for operation in self.history.operations if operation.date > day]
+        operation = min(later, key=lambda operation: (operation.date, not operation.found_tumor), default=None)
+        if operation and operation.found_tumor is not None:
+            found = "tumour" if operation.found_tumor else "treatment effect only"
+            self._settle(operation.found_tumor, f"the operation of {operation.date} found {found}")
+
+    def _settle(self, confirmed: bool, because: str) -> None:
+        for result in self.preliminary:
+            result.settle_progression(confirmed=confirmed, because=because)
+        self.preliminary.clear()
+        if confirmed:
+            self.since_preliminary.clear()
+
+    def _bidimensional(self, scan: Scan) -> str:
+        """What the classic measure would say. It is reported beside the volumes and does not decide."""
+        now, first, least = scan.diameter_product_mm2, self.baseline.diameter_product_mm2, self.least_product
+        if now is None or first is None or least is None:
+            return ""
+        if now > least and (now - least) * 100 >= least * PRODUCT_PROGRESSION_PERCENT:
+            category = "PD"
+        else:
+            category = "PR" if first and (first - now) * 100 >= first * PRODUCT_RESPONSE_PERCENT else "SD"
+        return (
+            f"Summed diameter products: {now:.0f} mm², against {least:.0f} at the nadir ({percent_text(least, now)}) "
+            f"and {first:.0f} at the baseline ({percent_text(first, now)}), which alone would be {category}."
+        )

@@ -1,0 +1,137 @@
+"""The second opinion: a small decision tree that gives the probability that a reader would call progression."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inference.errors import LitError
+from tracking.criteria.explanation import Step
+from tracking.criteria.setting import Setting
+
+# A question is {"feature", "at_least", "no", "yes"}; a leaf is {"probability", "scans", "progressed"}.
+Node = dict[str, Any]
+Features = dict[str, float | None]
+
+
+class Feature(NamedTuple):
+    question: str
+    unit: str
+    # The tree may only ask at these round values, which keeps it readable and steadies it on a small table.
+    thresholds: tuple[float, ...]
+
+
+# More of any of them can only speak for progression.
+FEATURES = {
+    "enhancing_ml": Feature("Is the enhancing volume", " mL", (0.05, 0.25, 0.5, 1, 2, 5, 10)),
+    "enhancing_change_ml": Feature("Is the enhancing change since the previous scan", " mL", (-2, -0.5, 0.1, 0.5, 2)),
+    "enhancing_above_nadir_ml": Feature("Is the enhancing growth from its smallest volume", " mL", (0.1, 0.5, 2, 5)),
+    "enhancing_change_percent": Feature("Is the enhancing change since the previous scan", "%", (-50, -20, 20, 40)),
+    "flair_change_percent": Feature("Is the FLAIR change since the previous scan", "%", (-33, -10, 10, 50, 100)),
+    "days_since_surgery": Feature("Is the time since the first operation", " days", (84, 112, 140, 168, 252, 364)),
+}
+# Percentages are taken of at least this much, so that growth from nothing stays finite.
+LEAST_ENHANCING_ML = 0.5
+LEAST_FLAIR_ML = 2.0
+
+
+@dataclass(slots=True)
+class Opinion:
+    probability: float | None = None
+    path: list[Step] = field(default_factory=list)
+
+
+def describe(settings: Iterable[Setting]) -> Iterator[Features | None]:
+    """Each scan's features, from it and earlier scans only. None for a baseline and for a scan that is not scored."""
+    origin: date | None = None
+    enhancing_before = flair_before = nadir = None
+    for setting in settings:
+        scan = setting.scan
+        began = setting.operation.date if setting.operation else None if setting.preoperative else scan.date
+        origin = min(origin, began) if origin and began else origin or began
+        if not scan.is_usable:
+            yield None
+            continue
+        enhancing = None if scan.enhancing_ml is None else float(scan.enhancing_ml)
+        flair = None if scan.flair_ml is None else float(scan.flair_ml)
+        if setting.baseline_because or origin is None:
+            enhancing_before = flair_before = nadir = None
+            yield None
+        else:
+            yield {
+                "enhancing_ml": enhancing,
+                "enhancing_change_ml": _difference(enhancing_before, enhancing),
+                "enhancing_above_nadir_ml": _difference(nadir, enhancing),
+                "enhancing_change_percent": _percent(enhancing_before, enhancing, LEAST_ENHANCING_ML),
+                "flair_change_percent": _percent(flair_before, flair, LEAST_FLAIR_ML),
+                "days_since_surgery": (scan.date - origin).days,
+            }
+        if enhancing is not None:
+            enhancing_before, nadir = enhancing, enhancing if nadir is None else min(nadir, enhancing)
+        if flair is not None:
+            flair_before = flair
+
+
+def _difference(before: float | None, after: float | None) -> float | None:
+    return None if before is None or after is None else round(after - before, 6)
+
+
+def _percent(before: float | None, after: float | None, least: float) -> float | None:
+    return None if before is None or after is None else round(100 * (after - before) / max(before, least), 6)
+
+
+def consult(tree: Node, features: Features | None) -> Opinion:
+    """No probability where a question on the way cannot be answered."""
+    opinion = Opinion()
+    if features is None:
+        return opinion
+    node = tree
+    while "feature" in node:
+        feature, value = FEATURES[node["feature"]], features[node["feature"]]
+        question = f"{feature.question} at least {node['at_least']:g}{feature.unit}?"
+        if value is None:
+            opinion.path.append((question, False, "not known, so the tree gives no probability"))
+            return opinion
+        answer = value >= node["at_least"]
+        node = node["yes" if answer else "no"]
+        basis = "" if "feature" in node else f"; {node['progressed']} of {node['scans']} such scans were progression"
+        opinion.path.append((question, answer, f"{value:.4g}{feature.unit}{basis}"))
+    opinion.probability = node["probability"]
+    return opinion
+
+
+def outline(node: Node, depth: int = 0) -> Iterator[str]:
+    """The tree as indented lines."""
+    if "feature" not in node:
+        yield f"{node['probability']:.2f} ({node['progressed']} of {node['scans']} scans)"
+        return
+    feature = FEATURES[node["feature"]]
+    yield f"{feature.question} at least {node['at_least']:g}{feature.unit}?"
+    for answer in ("no", "yes"):
+        first, *rest = outline(node[answer], depth + 1)
+        yield f"{'  ' * (depth + 1)}{answer}: {first}"
+        yield from rest
+
+
+def _is_tree(node: Node) -> bool:
+    if "feature" not in node:
+        return 0 <= node["probability"] <= 1 and 0 <= node["progressed"] <= node["scans"]
+    asks = node["feature"] in FEATURES and isinstance(node["at_least"], int | float)
+    return asks and _is_tree(node["no"]) and _is_tree(node["yes"])
+
+
+@cache
+def load_tree(path: Path | None = None) -> Node:
+    """The shipped tree, or one written by `lit train progression`."""
+    file = path or files("inference") / "models" / "progression" / "model.json"
+    try:
+        tree: Node = json.loads(file.read_bytes())["tree"]
+        if _is_tree(tree):
+            return tree
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise LitError(f"{file} is not a tree written by `lit train progression`.")

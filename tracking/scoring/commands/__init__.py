@@ -1,0 +1,1 @@
+"""What `lit train progression` and `lit evaluate criteria` do."""

@@ -1,0 +1,128 @@
+"""A table of visits, as `lit score` and the import of volumes read it. No Django."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from inference.errors import LitError
+from inference.tables.reader import Table, open_table
+from inference.tables.row import Row
+from inference.tables.vocabulary import IDH
+from tracking.criteria.history import Course, History, NewLesion, Scan, Surgery, exact
+
+REQUIRED = ("patient", "date", "enhancing_ml", "flair_ml")
+ALIASES = {
+    "patient": ("patient_id", "patient_code"),
+    "date": ("scan_date", "visit_date"),
+    "enhancing_ml": ("enhancing_cc", "enhancing_volume_ml"),
+    "flair_ml": ("flair_cc", "flair_volume_ml"),
+    "surgery_date": ("operation_date", "date_of_surgery", "surgery"),
+    "rt_start_date": ("rt_start", "radiotherapy_start_date"),
+    "rt_end_date": ("rt_end", "radiotherapy_end_date"),
+    "steroid_mg": ("dexamethasone_mg", "steroid_dose_mg"),
+}
+# More than a whole brain, which catches a column of cubic millimetres.
+MAX_ML = 2000
+MAX_STEROID_MG = 2000
+
+
+class VisitRow(NamedTuple):
+    """`scan.key` is the row's line."""
+
+    patient: str
+    scan: Scan
+    new_lesion: bool | None
+    surgery_date: date | None
+    rt_start_date: date | None
+    rt_end_date: date | None
+    idh: str | None
+
+
+def open_visits(file: Path | IO[bytes], *, also: tuple[str, ...] = ()) -> AbstractContextManager[Table]:
+    return open_table(file, required=(*REQUIRED, *also), aliases=ALIASES)
+
+
+def read_visit(row: Row) -> VisitRow:
+    patient = row.text("patient", required=True) or ""
+    day = row.date("date", required=True) or date.min
+    new_lesion = row.flag("new_lesion")
+    start, end = row.date("rt_start_date"), row.date("rt_end_date")
+    if start and end and end < start:
+        raise row.error("rt_end_date", "is before the start of radiotherapy")
+    scan = Scan(
+        date=day,
+        enhancing_ml=exact(row.decimal("enhancing_ml", minimum=0, maximum=MAX_ML, unit="mL")),
+        flair_ml=exact(row.decimal("flair_ml", minimum=0, maximum=MAX_ML, unit="mL")),
+        key=row.line,
+        bevacizumab=row.flag("bevacizumab"),
+        steroid_mg=exact(row.decimal("steroid_mg", minimum=0, maximum=MAX_STEROID_MG, unit="mg")),
+        clinical_decline=bool(row.flag("clinical_decline")),
+        new_lesions=(NewLesion(outside_field=row.flag("outside_field")),) if new_lesion else (),
+    )
+    return VisitRow(patient, scan, new_lesion, row.date("surgery_date"), start, end, row.choice("idh", IDH))
+
+
+@dataclass(slots=True)
+class PatientRows:
+    by_date: dict[date, VisitRow] = field(default_factory=dict)
+    # The line of each row that only repeats another, with that other's line.
+    repeats: dict[int, int] = field(default_factory=dict)
+
+    def add(self, row: VisitRow) -> None:
+        first = self.by_date.setdefault(row.scan.date, row)
+        if first is row:
+            return
+        if first != row._replace(scan=row.scan._replace(key=first.scan.key)):
+            raise LitError(
+                f"Line {row.scan.key}: the same patient and date ({row.scan.date}) are on line {first.scan.key} "
+                "with other values, so keep one of the two."
+            )
+        self.repeats[row.scan.key] = first.scan.key
+
+    def in_order(self) -> list[VisitRow]:
+        return [self.by_date[day] for day in sorted(self.by_date)]
+
+    def idh(self) -> str | None:
+        given = {row.idh: row.scan.key for row in self.by_date.values() if row.idh}
+        if len(given) > 1:
+            raise LitError(
+                f"Line {max(given.values())}: idh differs from the same patient's on line {min(given.values())}."
+            )
+        return next(iter(given), None)
+
+    def history(self) -> History:
+        """A date holds from the row that first gives it, so that a later row never changes an earlier BT-RADS score."""
+        rows = self.in_order()
+        operations: dict[date, Surgery] = {}
+        courses: dict[tuple[date | None, date | None], Course] = {}
+        for row in rows:
+            if row.surgery_date and row.surgery_date not in operations:
+                operations[row.surgery_date] = Surgery(row.surgery_date, known_from=row.scan.date)
+            dates = (row.rt_start_date, row.rt_end_date)
+            if any(dates) and dates not in courses:
+                courses[dates] = Course(*dates, known_from=row.scan.date)
+        idh = self.idh()
+        return History(
+            scans=tuple(row.scan for row in rows),
+            operations=tuple(operations.values()),
+            courses=tuple(courses.values()),
+            idh_mutant=None if idh is None else idh == "mutant",
+        )
+
+
+def by_patient(rows: Iterable[Row]) -> Iterator[tuple[str, PatientRows]]:
+    """Codes that differ only in letter case could be one patient or two, so they are refused."""
+    patients: dict[str, PatientRows] = {}
+    spellings: dict[str, tuple[str, int]] = {}
+    for row in rows:
+        visit = read_visit(row)
+        if visit.patient not in patients:
+            code, line = spellings.setdefault(visit.patient.casefold(), (visit.patient, row.line))
+            if code != visit.patient:
+                raise row.error("patient", f"differs only in letter case from the code on line {line}")
+            patients[code] = PatientRows()
+        patients[visit.patient].add(visit)
+    return iter(patients.items())
