@@ -48,7 +48,7 @@ def _volume(name: str, label: str) -> Variable:
 def _course(name: str, label: str) -> Variable:
     def value(members: Members, pk: int) -> float | None:
         course = members.radiotherapy(pk)
-        return getattr(members.first_course(pk), name) if course and course.first_day <= members.landmark(pk) else None
+        return getattr(members.first_courses[pk], name) if course and course.first_day <= members.landmark(pk) else None
 
     return Variable(label, value, later=True)
 

@@ -71,9 +71,13 @@ class Records:
         known = next((extent for extent in ("gross_total", "subtotal", "biopsy") if extent in extents), None)
         return None if "" in extents and known != "gross_total" else known
 
-    def first_course(self, patient: int) -> Any:
-        return min(self.courses[patient], key=lambda row: Course(row.start_date, row.end_date).first_day, default=None)
+    @cached_property
+    def first_courses(self) -> dict[int, Any]:
+        def first_day(row: Any) -> date:
+            return Course(row.start_date, row.end_date).first_day
+
+        return {patient: min(rows, key=first_day) for patient, rows in self.courses.items() if rows}
 
     def radiotherapy(self, patient: int) -> Course | None:
-        course = self.first_course(patient)
-        return course and Course(course.start_date, course.end_date)
+        course = self.first_courses.get(patient)
+        return Course(course.start_date, course.end_date) if course else None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from inference.errors import LitError
 from inference.survival.classes import SCHEMES
@@ -93,7 +93,7 @@ class Ensemble:
             for scheme, head in self.heads.items()
             for name, array in asdict(head).items()
         }
-        save_file(arrays, folder / WEIGHTS_FILE)
+        (folder / WEIGHTS_FILE).write_bytes(save(arrays))
         plan = {"backbone": BACKBONE, "fitted_on": self.fitted_on, "validation": self.validation}
         (folder / PLAN_FILE).write_text(json.dumps(plan, indent=1) + "\n")
 

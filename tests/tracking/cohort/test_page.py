@@ -1,0 +1,30 @@
+from playwright.sync_api import expect
+
+from tests.browser import log_in
+
+
+def test_a_researcher_divides_the_cohort_and_opens_a_prognosis(page, live_server, researcher, enroll):
+    scans = {-2: 20, 2: 5, 90: 3}
+    patient = enroll("<b>A</b>", days=700, mgmt="methylated", age_at_diagnosis=50, scans=scans)
+    enroll("B", days=200, mgmt="unmethylated", age_at_diagnosis=70, scans=scans | {90: 9})
+    log_in(page, live_server.url, researcher.username)
+    page.goto(f"{live_server.url}/cohort/")
+    page.select_option("[name=by]", "mgmt")
+    expect(page.locator("#survival .test")).to_contain_text("Log-rank", timeout=60_000)
+    page.reload()
+    page.wait_for_selector("#associations[aria-busy=false]")
+    expect(page.locator("#survival tbody th")).to_have_text(["Methylated", "Unmethylated"])
+    expect(page.locator("#swimmer .ytick")).to_have_text(["<b>A</b>", "B"])
+    expect(page.locator("#agreement")).to_contain_text("No follow-up visit has been signed")
+
+    page.route("**/cohort/survival/**", lambda route: route.fulfill(status=503, body=""))
+    page.allowed_errors.append("503")
+    page.select_option("[name=endpoint]", "pfs")
+    expect(page.locator("#survival .error")).to_contain_text("could not answer")
+    expect(page.locator("#survival .result")).to_be_hidden()
+
+    page.locator("#waterfall .point").last.click(force=True)
+    page.wait_for_url(f"**/patients/{patient.pk}/")
+    assert page.locator(".prognosis").count() == 0
+    page.locator("summary", has_text="Prognosis").click()
+    expect(page.locator(".prognosis")).to_contain_text("Age alone", timeout=60_000)
