@@ -12,6 +12,8 @@ COMMANDS = {
         "adduser": "add a user to a project",
         "token": "print a new API token",
         "import": "load a folder of studies into a project",
+        "import_contours": "import contours or a dose onto a visit",
+        "export": "write a project's tables or segmentations to files",
     },
     OFFLINE: {
         "segment": "segment one study and measure it",
@@ -26,6 +28,7 @@ COMMANDS = {
         "backup": "write the database and the files to one backup",
         "restore": "fill an empty site from a backup",
         "verify": "check the stored files against their checksums",
+        "ready": "check the database, the broker and the storage",
         "changepassword": "set a user's password",
     },
     "The parts of serve, one a container": {

@@ -57,13 +57,13 @@ if env.str("LIT_S3_BUCKET", ""):
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "tracking.operations.logs.formatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "lit": {"level": "INFO"},
         "tracking": {"level": env.str("LIT_LOG_LEVEL", "INFO")},
-        "django": {"level": "ERROR"},
+        "django": {"level": "ERROR", "handlers": []},
         "axes": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },
