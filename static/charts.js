@@ -13,9 +13,9 @@ export const scoreColor = (score) => variable(`score-${String(score).toLowerCase
 /** Plotly reads tags in labels, so text that a user typed passes through this first. */
 export const plain = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
-const axis = { gridcolor: theme.line, linecolor: theme.edge, zerolinecolor: theme.edge, automargin: true, title: { standoff: 8 } };
 const { fontFamily, fontSize } = getComputedStyle(document.documentElement);
 const font = { family: fontFamily, size: Math.round(parseFloat(fontSize) * 0.87), color: theme.muted };
+const axis = { gridcolor: theme.line, linecolor: theme.edge, zerolinecolor: theme.edge, automargin: true, ticklabelstandoff: 4, title: { font, standoff: 8 } };
 const template = {
   layout: {
     font,

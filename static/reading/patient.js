@@ -1,9 +1,12 @@
 // The patient page: choosing a visit, and drawing itself again when its data changes.
 import { readJson } from "../lit.js";
+import { drawLesions } from "./lesions.js";
 import { drawTimeline } from "./timeline.js";
 
 let scale = "ml";
 const shown = () => document.getElementById("patient").dataset;
+// Scores must not change under a physician who is writing a reason, or whose next key signs.
+const isSigning = () => document.querySelector("dialog[open], [data-deliberate]:focus") !== null;
 
 function reload({ background = false } = {}) {
   const headers = background ? { "X-Background": "1" } : {};
@@ -20,7 +23,7 @@ function open(visit) {
   else select(visit.id);
 }
 
-function drawChart() {
+function drawCharts() {
   const chart = document.getElementById("timeline-chart");
   if (!chart) return;
   for (const button of document.querySelectorAll("[data-scale]")) {
@@ -29,6 +32,8 @@ function drawChart() {
     else button.dataset.key = "%";
   }
   drawTimeline(chart, readJson("timeline-data"), { scale, selectedId: Number(shown().visit), onOpen: open });
+  const lesions = document.getElementById("lesion-chart");
+  if (lesions) drawLesions(lesions, readJson("lesion-data"));
 }
 
 document.addEventListener("click", (event) => {
@@ -39,17 +44,19 @@ document.addEventListener("click", (event) => {
   }
   if (event.target.dataset.scale) {
     scale = event.target.dataset.scale;
-    drawChart();
+    drawCharts();
   }
 });
 
 document.addEventListener("signed", () => select(shown().visit));
 
-document.addEventListener("htmx:load", ({ target }) => {
-  if (target.id === "patient") drawChart();
-  // Scores must not change under a physician who is writing a reason, or whose next key signs.
-  const signing = document.querySelector("dialog[open], #accept:focus");
-  if (target.id === "activity" && target.dataset.version !== shown().version && !signing) reload({ background: true });
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id === "patient" && detail.requestConfig.headers["X-Background"] && isSigning()) detail.shouldSwap = false;
 });
 
-drawChart();
+document.addEventListener("htmx:load", ({ target }) => {
+  if (target.id === "patient") drawCharts();
+  if (target.id === "activity" && target.dataset.version !== shown().version && !isSigning()) reload({ background: true });
+});
+
+drawCharts();

@@ -3,8 +3,8 @@ import { draw, plain, scoreColor, theme } from "../charts.js";
 import { colors } from "../lit.js";
 
 const DAY = 86_400_000;
-const LANE_PX = 20;
-const MARGIN = { l: 92, r: 12, t: 26, b: 28 };
+const LANE_PX = 23;
+const MARGIN = { l: 96, r: 12, t: 26, b: 28 };
 const LANE_COLORS = { Surgery: theme.text, Radiotherapy: "#7b68b8", Chemotherapy: "#44679c", Bevacizumab: "#2c7a6d", Steroids: "#6b6f7b" };
 
 const time = (day) => Date.parse(day);
@@ -25,6 +25,18 @@ function line(visits, structure, scale, yaxis, style) {
     return scale === "percent" && place && visit.baseline_id !== visits[place - 1].baseline_id ? [[visit.date, null], point] : [point];
   });
   return { x: points.map(([x]) => x), y: points.map(([, y]) => y), yaxis, mode: "lines", hoverinfo: "skip", ...style };
+}
+
+/** Each visit's threshold runs level from the visit before it. */
+function thresholds(visits, scale) {
+  const [x, y] = [[], []];
+  visits.forEach((visit, place) => {
+    if (!place) return;
+    x.push(visits[place - 1].date, visit.date);
+    y.push(visit.threshold[scale], visit.threshold[scale]);
+  });
+  const showlegend = y.some((value) => value !== null);
+  return { name: "RANO progression threshold", x, y, showlegend, mode: "lines", hoverinfo: "skip", line: { color: theme.bad, width: 1.2, dash: "5px,4px" } };
 }
 
 function markers(visits, structure, scale, yaxis, style) {
@@ -55,11 +67,10 @@ function volumeTraces(visits, scale, roomy) {
     textfont: { color: roomy ? theme.bg : theme.text, size: roomy ? 11 : 9, weight: 700 },
     marker: { size: roomy ? 23 : 9, color: visits.map((visit) => scoreColor(visit.btrads)), line: { color: theme.panel, width: 2 } },
   };
-  const threshold = { name: "RANO progression threshold", mode: "lines+markers", line: { color: theme.bad, width: 1.2, dash: "dash", shape: "vh" }, marker: { symbol: "line-ew", size: 9, line: { color: theme.bad, width: 1.5 } } };
   return [
     curve("enhancing", "y"),
     curve("flair", "y2"),
-    line(visits, "threshold", scale, "y", threshold),
+    thresholds(visits, scale),
     markers(visits, "enhancing", scale, "y", { ...scores, showlegend: false }),
     markers(visits, "flair", scale, "y2", { marker: { size: 8, color: colors.flair, line: { color: theme.panel, width: 1.5 } }, showlegend: false }),
   ];
@@ -83,7 +94,7 @@ function references(visits, selected, scale) {
     }));
 }
 
-function laneTraces(spans, lastTime) {
+function laneTraces(spans, lastTime, pixelsPerMs) {
   const dates = (span) => dayText(span.start) + (span.end ? ` to ${dayText(span.end)}` : span.ongoing ? ", no end recorded" : "");
   const common = (some) => ({
     y: some.map((span) => span.lane),
@@ -94,6 +105,9 @@ function laneTraces(spans, lastTime) {
   });
   const lasts = (span) => span.ongoing || (span.end && span.end !== span.start);
   const [bars, days] = [spans.filter(lasts), spans.filter((span) => !lasts(span))];
+  const length = (span) => (span.end ? time(span.end) : lastTime) - time(span.start);
+  // A bar too short for the whole label may still have room for the dose at its end.
+  const label = (span) => [span.label, span.label.match(/[\d.]+ (mg|Gy)/)?.[0] ?? "", ""].find((text) => text.length * 5.6 + 6 < length(span) * pixelsPerMs) ?? "";
   const color = (span) => LANE_COLORS[span.lane] ?? theme.edge;
   return [
     {
@@ -101,11 +115,12 @@ function laneTraces(spans, lastTime) {
       type: "bar",
       orientation: "h",
       base: bars.map((span) => span.start),
-      x: bars.map((span) => (span.end ? time(span.end) : lastTime) - time(span.start)),
-      text: bars.map((span) => plain(span.label)),
+      x: bars.map(length),
+      text: bars.map((span) => plain(label(span))),
       textposition: "inside",
       insidetextanchor: "start",
       textangle: 0,
+      constraintext: "none",
       textfont: { color: "#fff", size: 10 },
       width: 0.8,
       marker: { color: bars.map(color), cornerradius: 3, line: { color: theme.panel, width: 1 } },
@@ -131,7 +146,7 @@ function valueAxis(values, scale, title, domain) {
   const known = values.filter((value) => value !== null);
   const [low, high] = [Math.min(0, ...known), Math.max(scale === "ml" ? 2 : 20, ...known)];
   const room = (high - low) * 0.09;
-  return { domain, range: [low - room, high + room], title: { text: `${title}, ${scale === "ml" ? "mL" : "%"}` }, fixedrange: true, nticks: 6, automargin: false };
+  return { domain, range: [low - room, high + room], title: { text: `${title}, ${scale === "ml" ? "mL" : "%"}`, standoff: 18 }, fixedrange: true, nticks: title === "FLAIR" ? 4 : 6, automargin: false };
 }
 
 export async function drawTimeline(element, { visits, treatment }, { scale, selectedId, onOpen }) {
@@ -144,11 +159,11 @@ export async function drawTimeline(element, { visits, treatment }, { scale, sele
   const split = laneShare + (1 - laneShare) * 0.34;
   const values = (...names) => names.flatMap((name) => visits.map((visit) => visit[name][scale]));
   const roomy = element.clientWidth / visits.length > 34;
+  const pixelsPerMs = (element.clientWidth - MARGIN.l - MARGIN.r) / (last - first + 2 * room);
   const undefinedPercent = scale === "percent" && selected?.enhancing.percent === null;
-  await draw(element, [...references(visits, selected, scale), ...volumeTraces(visits, scale, roomy), ...laneTraces(treatment, last + room)], {
+  await draw(element, [...references(visits, selected, scale), ...volumeTraces(visits, scale, roomy), ...laneTraces(treatment, last + room, pixelsPerMs)], {
     margin: MARGIN,
     barmode: "overlay",
-    uniformtext: { mode: "hide", minsize: 10 },
     uirevision: "keep the zoom",
     legend: { itemclick: false, itemdoubleclick: false },
     xaxis: { type: "date", range: [first - room, last + room].map((moment) => new Date(moment).toISOString()), anchor: "free", position: 0, showgrid: false },

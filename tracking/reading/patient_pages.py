@@ -5,16 +5,17 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from inference.labels import STRUCTURE_NAMES
 from tracking.access import Permission, get_patient, get_visit, permissions_in
+from tracking.forms import bound, form_status
 from tracking.models.clinical import profile_of
 from tracking.models.patients import Patient, Visit
-from tracking.patients import move_visit
+from tracking.patients import move_visit, segment_again
 from tracking.reading.activity import activity
 from tracking.reading.signing_pages import sign_off_context
-from tracking.reading.timeline import VisitRow, chart_data, timeline_version, visit_rows
+from tracking.reading.timeline import VisitRow, chart_data, lesion_curves, timeline_version, visit_rows
 
 
 def _activity_context(patient: Patient, permissions: set[Permission]) -> dict[str, object]:
@@ -36,7 +37,9 @@ def _selected_place(rows: list[VisitRow], asked: str | None) -> int:
 
 
 def _visit_context(rows: list[VisitRow], place: int, permissions: set[Permission]) -> dict[str, object]:
-    visit = Visit.objects.select_related("patient", "assessment", "segmentation__author").get(pk=rows[place].visit.pk)
+    visit = Visit.objects.select_related("patient", "assessment", "segmentation__author", "lesion_summary").get(
+        pk=rows[place].visit.pk
+    )
     checks = visit.segmentation.checks if visit.segmentation else []
     return {
         **sign_off_context(visit, can_sign=Permission.SIGN in permissions),
@@ -66,6 +69,7 @@ def patient_page(request: HttpRequest, patient_id: int) -> HttpResponse:
         "age": None if age is None else int(age),
         "summary": getattr(patient, "summary", None),
         "chart": chart_data(patient, rows),
+        "lesion_curves": lesion_curves(patient),
     }
     if rows:
         context |= _visit_context(rows, _selected_place(rows, request.GET.get("visit")), permissions)
@@ -89,7 +93,7 @@ class VisitDateForm(forms.Form):
 def visit_date(request: HttpRequest, visit_id: int) -> HttpResponse:
     visit = get_visit(request, visit_id, Permission.EDIT)
     back_url = reverse("patient", args=[visit.patient_id], query={"visit": visit.pk})
-    form = VisitDateForm(request.POST if request.method == "POST" else None, initial={"date": visit.date})
+    form = VisitDateForm(bound(request), initial={"date": visit.date})
     if form.is_valid():
         move_visit(visit, form.cleaned_data["date"])
         return redirect(back_url)
@@ -100,4 +104,11 @@ def visit_date(request: HttpRequest, visit_id: int) -> HttpResponse:
         "back_url": back_url,
         "back_label": visit.patient.code,
     }
-    return render(request, "form_page.html", context, status=400 if form.errors else 200)
+    return render(request, "form_page.html", context, status=form_status(form))
+
+
+@require_POST
+def segment_visit_again(request: HttpRequest, visit_id: int) -> HttpResponse:
+    visit = get_visit(request, visit_id, Permission.EDIT)
+    segment_again(visit, user=request.user)
+    return redirect(reverse("patient", args=[visit.patient_id], query={"visit": visit.pk}))

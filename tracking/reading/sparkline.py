@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 WIDTH, HEIGHT, MARGIN = 120, 28, 3
 # The scale starts at zero and is never finer than this, so that noise in a tiny volume does not look like growth.
@@ -20,12 +20,11 @@ def sparkline(volumes: list[tuple[date, float]]) -> str:
         (f"{WIDTH - MARGIN - (last_day - day).days * per_day:.1f}", f"{HEIGHT - MARGIN - volume_ml * per_ml:.1f}")
         for day, volume_ml in volumes
     ]
-    return format_html(
-        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}">'
-        '<polyline points="{}"/><circle cx="{}" cy="{}" r="2.5"/></svg>',
-        WIDTH,
-        HEIGHT,
-        f"Enhancing volume from {first_ml:.1f} to {last_ml:.1f} mL",
-        " ".join(map(",".join, points)),
-        *points[-1],
+    line, (last_x, last_y), zero = " ".join(map(",".join, points)), points[-1], HEIGHT - MARGIN
+    # Nothing but numbers goes into the markup.
+    return mark_safe(
+        f'<svg class="sparkline" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
+        f'aria-label="Enhancing volume from {first_ml:.1f} to {last_ml:.1f} mL">'
+        f'<polygon points="{points[0][0]},{zero} {line} {last_x},{zero}"/>'
+        f'<polyline points="{line}"/><circle cx="{last_x}" cy="{last_y}" r="2.5"/></svg>'
     )

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tracking.models.lesions import Lesion
 from tracking.models.patients import MEASURED, Patient, Quality, Visit
 from tracking.models.scores import Assessment
 from tracking.models.signoff import SignOff
@@ -166,3 +167,18 @@ def chart_data(patient: Patient, rows: list[VisitRow]) -> dict[str, Any]:
         "visits": [_point(row) for row in rows if row.enhancing_ml is not None or row.flair_ml is not None],
         "treatment": [span._asdict() for span in treatment_spans(patient)],
     }
+
+
+def lesion_curves(patient: Patient) -> list[dict[str, Any]]:
+    lesions = Lesion.objects.filter(summary__visit__patient=patient).order_by("summary__visit__date", "summary__visit")
+    curves: dict[int, dict[str, Any]] = {}
+    for number, side, day, volume_ml, long_mm, short_mm in lesions.values_list(
+        "number", "side", "summary__visit__date", "volume_ml", "long_mm", "short_mm"
+    ):
+        curve = curves.setdefault(
+            number, {"name": f"Lesion {number}, {side}", "dates": [], "volumes_ml": [], "diameters": []}
+        )
+        curve["dates"].append(day)
+        curve["volumes_ml"].append(volume_ml)
+        curve["diameters"].append(f"{long_mm:.1f} × {short_mm:.1f} mm" if long_mm else "No diameters")
+    return [curves[number] for number in sorted(curves)]

@@ -11,6 +11,7 @@ urlpatterns = [
     path("patients/<int:patient_id>/", patient_pages.patient_page, name="patient"),
     path("patients/<int:patient_id>/activity/", patient_pages.patient_activity, name="patient-activity"),
     path("visits/<int:visit_id>/date/", patient_pages.visit_date, name="visit-date"),
+    path("visits/<int:visit_id>/segment/", patient_pages.segment_visit_again, name="visit-segment"),
     path("visits/<int:visit_id>/sign/", signing_pages.sign_off_panel, name="sign"),
 ]
 api_urlpatterns = [path("visits/<int:visit_id>/sign-off/", api.SignOffs.as_view(), name="api-sign-off")]

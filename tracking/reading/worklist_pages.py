@@ -15,6 +15,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from inference.errors import LitError
 from tracking.access import GRANTS, Permission, authorize, jobs_for, patients_for, projects_for
+from tracking.forms import bound, form_status
 from tracking.models.accounts import Membership
 from tracking.models.jobs import Status
 from tracking.models.signoff import WorklistEntry
@@ -97,7 +98,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
     projects = projects_for(request.user, Permission.EDIT).order_by("name")
     if not projects.exists():
         raise PermissionDenied("Your role does not allow adding patients to any project.")
-    form = NewPatientForm(request.POST if request.method == "POST" else None)
+    form = NewPatientForm(bound(request))
     form.fields["project"].queryset = projects  # type: ignore[attr-defined]
     if form.is_valid():
         try:
@@ -107,7 +108,7 @@ def new_patient(request: HttpRequest) -> HttpResponse:
         else:
             return redirect("patient", authorize(request, patient, Permission.EDIT).pk)
     context = {"title": "New patient", "form": form, "submit": "Add patient", "back_url": reverse("worklist")}
-    return render(request, "form_page.html", context, status=400 if form.errors else 200)
+    return render(request, "form_page.html", context, status=form_status(form))
 
 
 @require_safe
