@@ -13,6 +13,11 @@ class Agreement(NamedTuple):
     low: float | None = None
     high: float | None = None
 
+    def __str__(self) -> str:
+        if self.kappa is None:
+            return "undefined"
+        return f"{self.kappa:.2f}" + ("" if self.low is None else f" ({self.low:.2f} to {self.high:.2f})")
+
 
 def kappa(
     first: Sequence[Hashable], second: Sequence[Hashable], *, groups: Sequence[Hashable] | None = None

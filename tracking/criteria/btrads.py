@@ -131,7 +131,7 @@ class _FollowUp:
     def _passed(self, enhancing: Decimal, flair: Decimal, *, falling: bool = False) -> list[str]:
         """Each compartment that passed its cutoff, in words."""
         return [
-            f"{change.compartment} {'fell by ' if falling else 'passed +'}{cutoff}%"
+            f"{change.compartment} {'passed -' if falling else 'passed +'}{cutoff}%"
             for change, cutoff in ((self.result.enhancing, enhancing), (self.result.flair, flair))
             if change and (change.fell(cutoff) if falling else change.rose(cutoff))
         ]
@@ -148,15 +148,15 @@ class _FollowUp:
         if rules.recurrence_before_window and self._recurrence(""):
             return True
         if self._in_window(radiotherapy):
-            result.decide("3a", f"{found} {radiotherapy.text}, inside the {rules.window_days}-day window")
+            result.decide("3a", f"{found}, {radiotherapy.text}, inside the {rules.window_days}-day window")
         elif not rules.recurrence_before_window and self._recurrence(f", {radiotherapy.text}"):
             pass
         elif result.ask("Was the previous scan worse too?", self.was_worse):
-            result.decide("3c", f"{found} {radiotherapy.text}, and the previous scan was worse too")
+            result.decide("3c", f"{found}, {radiotherapy.text}, and the previous scan was worse too")
         elif result.ask("Are both compartments worse?", len(worse) == 2):
             result.decide("3c", f"both compartments are worse, as {found}, {radiotherapy.text}")
         else:
-            result.decide("3b", f"{found} {radiotherapy.text}, short of recurrence and not twice running")
+            result.decide("3b", f"{found}, {radiotherapy.text}, short of recurrence and not twice running")
         return True
 
     def _in_window(self, radiotherapy: Radiotherapy) -> bool:
@@ -178,7 +178,7 @@ class _FollowUp:
         enhancing, flair = result.enhancing, result.flair
         mixed = bool(self.was_worse and flair and flair.fell(cutoff) and enhancing and not enhancing.fell(ZERO))
         if result.ask(f"After a worse scan, has FLAIR fallen by {cutoff}% while enhancing has not fallen?", mixed):
-            result.decide("3b", f"mixed, as after a worse scan FLAIR fell by {cutoff}% and enhancing did not fall")
+            result.decide("3b", f"mixed, as after a worse scan FLAIR passed -{cutoff}% and enhancing did not fall")
         return mixed
 
     def _better(self) -> bool:

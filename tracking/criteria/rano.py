@@ -226,12 +226,12 @@ class _Period:
         raised = before is not None and after is not None and after > before
         doses = f"{before} to {after} mg" if before is not None and after is not None else "not known"
         if result.ask("Was the steroid dose raised since the baseline?", raised, doses):
-            result.decide("SD", f"enhancing fell by {cutoff}%, but the steroid dose rose from {doses}")
+            result.decide("SD", f"enhancing passed -{cutoff}%, but the steroid dose rose from {doses}")
             return
         if result.ask("Is all enhancement gone, off steroids?", not change.after and not after):
             category, because = "CR", "no enhancement is left, with no steroid on record"
         elif change.after:
-            category, because = "PR", f"enhancing fell by {cutoff}% from the baseline, with no steroid rise on record"
+            category, because = "PR", f"enhancing passed -{cutoff}% from the baseline, with no steroid rise on record"
         else:
             category, because = "PR", "no enhancement is left, but steroids are still taken"
         result.decide(category, because)

@@ -98,7 +98,11 @@ def consult(tree: Node, features: Features | None) -> Opinion:
             return opinion
         answer = value >= node["at_least"]
         node = node["yes" if answer else "no"]
-        basis = "" if "feature" in node else f"; {node['progressed']} of {node['scans']} such scans were progression"
+        basis = (
+            ""
+            if "feature" in node
+            else f"; {node['progressed']} of {node['scans']} such scans were progression when it was fitted"
+        )
         opinion.path.append((question, answer, f"{value:.4g}{feature.unit}{basis}"))
     opinion.probability = node["probability"]
     return opinion

@@ -4,7 +4,8 @@ A greedy tree commits to its first question before it sees the second, and on a 
 flips from one sample to the next. With only a few dozen allowed questions, every small tree can be tried instead.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,9 @@ class Validation(NamedTuple):
     auc: float
     brier: float
 
+    def __str__(self) -> str:
+        return f"kappa {self.agreement}, AUC {self.auc:.2f}, Brier score {self.brier:.3f}"
+
 
 class _Sample(NamedTuple):
     # One row a scan, one column a question.
@@ -47,7 +51,6 @@ class _Sample(NamedTuple):
 
 
 def _sample(examples: Sequence[Example]) -> _Sample:
-    examples = [example for example in examples if None not in example.features.values()]
     numbers = {patient: index for index, patient in enumerate(sorted({e.patient for e in examples}, key=str))}
     progressed = sum(example.progressed for example in examples)
     if min(progressed, len(examples) - progressed) < LEAST_OF_EACH_ANSWER or len(numbers) < LEAST_PATIENTS:
@@ -109,14 +112,16 @@ def _sides(sample: _Sample, question: int) -> tuple[_Sample, _Sample]:
     return sample.where(~yes), sample.where(yes)
 
 
-def _grow(sample: _Sample, depth: int, penalty: float) -> Node:
+def _grow(sample: _Sample, depth: int, penalty: float, weight: float = 1) -> Node:
+    """`weight` multiplies every leaf's odds of progression."""
     if depth and (costs := _costs(sample, depth, penalty)).min() < _leaf_error(sample):
         question = int(costs.round(9).argmin())
-        no, yes = (_grow(side, depth - 1, penalty) for side in _sides(sample, question))
+        no, yes = (_grow(side, depth - 1, penalty, weight) for side in _sides(sample, question))
         return {"feature": QUESTIONS[question][0], "at_least": QUESTIONS[question][1], "no": no, "yes": yes}
     scans, progressed = len(sample.progressed), int(sample.progressed.sum())
     # One scan of each kind is added, so that a small leaf never claims certainty.
-    return {"probability": round((progressed + 1) / (scans + 2), 3), "scans": scans, "progressed": progressed}
+    odds = weight * (progressed + 1) / (scans - progressed + 1)
+    return {"probability": round(odds / (1 + odds), 2), "scans": scans, "progressed": progressed}
 
 
 def _predict(node: Node, answers: np.ndarray) -> np.ndarray:
@@ -126,20 +131,23 @@ def _predict(node: Node, answers: np.ndarray) -> np.ndarray:
     return np.where(yes, _predict(node["yes"], answers), _predict(node["no"], answers))
 
 
-def _held_out(sample: _Sample, shape: tuple[int, float] | None, seed: int) -> np.ndarray:
-    """Each scan's probability from a tree that saw none of its patient. With no shape, each fold chooses its own."""
+def _held_out(sample: _Sample, fit: Callable[[_Sample], Node], seed: int) -> np.ndarray:
+    """Each scan's probability from a tree that saw none of its patient."""
     patients = np.random.default_rng(seed).permutation(np.unique(sample.patients))
     probabilities = np.empty(len(sample.patients))
     for fold in range(FOLDS):
         tested = np.isin(sample.patients, patients[fold::FOLDS])
-        rest = sample.where(~tested)
-        tree = _grow(rest, *(shape or _best_shape(rest)))
-        probabilities[tested] = _predict(tree, sample.answers[tested])
+        probabilities[tested] = _predict(fit(sample.where(~tested)), sample.answers[tested])
     return probabilities
 
 
-def _best_shape(sample: _Sample) -> tuple[int, float]:
-    return min(SHAPES, key=lambda shape: sum(_brier(sample, _held_out(sample, shape, seed)) for seed in range(2)))
+def _fit(sample: _Sample, *, even_odds: bool) -> Node:
+    def error(shape: tuple[int, float]) -> float:
+        return sum(_brier(sample, _held_out(sample, lambda rest: _grow(rest, *shape), seed)) for seed in range(2))
+
+    progressed = float(sample.progressed.sum())
+    weight = (len(sample.progressed) - progressed + 1) / (progressed + 1) if even_odds else 1
+    return _grow(sample, *min(SHAPES, key=error), weight)
 
 
 def _brier(sample: _Sample, probabilities: np.ndarray) -> float:
@@ -153,15 +161,15 @@ def _auc(sample: _Sample, probabilities: np.ndarray) -> float:
     return float(below.mean() / 2 / len(others))
 
 
-def fit_tree(examples: Sequence[Example]) -> Node:
-    sample = _sample(examples)
-    return _grow(sample, *_best_shape(sample))
+def fit_tree(examples: Sequence[Example], *, even_odds: bool) -> Node:
+    """A tree for other sites starts from even odds: how often one cohort progressed says little of another."""
+    return _fit(_sample(examples), even_odds=even_odds)
 
 
-def cross_validate(examples: Sequence[Example], *, repeats: int = 11) -> Validation:
+def cross_validate(examples: Sequence[Example], *, even_odds: bool, repeats: int = 11) -> Validation:
     """Nested cross-validation by patient of all that `fit_tree` does. Progression is a probability of 0.5 or more."""
     sample = _sample(examples)
-    runs = [_held_out(sample, None, seed) for seed in range(repeats)]
+    runs = [_held_out(sample, partial(_fit, even_odds=even_odds), seed) for seed in range(repeats)]
     truth, patients = (sample.progressed == 1).tolist(), sample.patients.tolist()
     agreements = sorted(
         (kappa(truth, (run >= 0.5).tolist(), groups=patients) for run in runs), key=lambda a: a.kappa or 0

@@ -57,7 +57,7 @@ class Assessment(Reading):
     bidimensional = models.TextField(blank=True)
 
     progression_path = models.JSONField(default=list)
-    # Changes when anything that these scores rest on changes. A later scan does so only by settling a preliminary result.
+    # Changes with anything that these scores rest on. A later scan changes it only by settling a preliminary result.
     inputs_digest = models.CharField(max_length=64)
 
     class Meta:

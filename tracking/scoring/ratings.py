@@ -1,14 +1,17 @@
-"""A table of visits that a reader has rated, for fitting the tree and for measuring agreement. No Django."""
+"""Visits that a reader has rated, for fitting the tree and for measuring agreement. No Django."""
 
-from argparse import ArgumentParser
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from inference.errors import LitError
+from tracking.criteria.agreement import Agreement, kappa
+from tracking.criteria.assess import ScanAssessment, assess
 from tracking.criteria.history import History
+from tracking.criteria.rules import BTRADS_RULES, RANO_RULES, choose_rules
 from tracking.criteria.setting import situate
-from tracking.criteria.tree import describe
-from tracking.criteria.tree_fitting import Example
+from tracking.criteria.tree import Node, describe
+from tracking.criteria.tree_fitting import Example, cross_validate, fit_tree
 from tracking.scoring.table import by_patient, open_visits
 
 RATINGS = {"cr": "CR", "pr": "PR", "sd": "SD", "pd": "PD", "baseline": None, "post_op": None, "pre_op": None}
@@ -21,9 +24,11 @@ class RatedPatient(NamedTuple):
     ratings: Mapping[int, str]
 
 
-def add_table_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, help="visits as `lit score` reads them, with a reader's RANO rating")
-    parser.add_argument("--rating", default="expert_rano", help="the column of CR, PR, SD or PD (default: %(default)s)")
+class Comparison(NamedTuple):
+    name: str
+    agreement: Agreement
+    sensitivity: float | None
+    specificity: float | None
 
 
 def read_rated(path: Path, column: str) -> list[RatedPatient]:
@@ -37,5 +42,41 @@ def examples(patients: Iterable[RatedPatient]) -> Iterator[Example]:
     for patient, history, ratings in patients:
         settings = list(situate(history))
         for setting, features in zip(settings, describe(settings), strict=True):
-            if features and setting.scan.key in ratings:
+            if features and None not in features.values() and setting.scan.key in ratings:
                 yield Example(patient, features, ratings[setting.scan.key] == "PD")
+
+
+def fit_and_validate(rated: Sequence[Example], *, even_odds: bool) -> dict[str, Any]:
+    """A tree as it is stored, with what it was fitted on and how well it did."""
+    return {
+        "tree": fit_tree(rated, even_odds=even_odds),
+        "scans": len(rated),
+        "patients": len({example.patient for example in rated}),
+        "even_odds": even_odds,
+        "validation": str(cross_validate(rated, even_odds=even_odds)),
+    }
+
+
+def compare_with_reader(patients: Sequence[RatedPatient], tree: Node) -> list[Comparison]:
+    """Progression or not, on every rated scan that has an earlier one since the latest operation."""
+
+    def compare(name: str, rules: str, says_progression: Callable[[ScanAssessment], bool]) -> Comparison:
+        calls = [
+            (patient, ratings[each.setting.scan.key] == "PD", says_progression(each))
+            for patient, history, ratings in patients
+            for each in assess(history, choose_rules(rules), tree)
+            if each.btrads.compared_with and each.setting.scan.key in ratings
+        ]
+        if not calls:
+            raise LitError("No follow-up scan in the table has a rating.")
+        groups, reader, said = zip(*calls, strict=True)
+        sides = ([call == side for _, truth, call in calls if truth == side] for side in (True, False))
+        sensitivity, specificity = (sum(right) / len(right) if right else None for right in sides)
+        return Comparison(name, kappa(reader, said, groups=groups), sensitivity, specificity)
+
+    return [
+        *(compare(f"`{name}` 4", name, lambda each: each.btrads.score == "4") for name in BTRADS_RULES),
+        *(compare(f"`{name}` 3b or more", name, lambda each: each.btrads.score >= "3b") for name in BTRADS_RULES),
+        *(compare(f"`{name}` PD", name, lambda each: each.rano.is_progression) for name in RANO_RULES),
+        compare("the tree, 0.5 or more", "", lambda each: (each.opinion.probability or 0) >= 0.5),
+    ]
