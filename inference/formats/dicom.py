@@ -39,6 +39,8 @@ class Stack:
     repeats: int = 1
     # The first frame of the first of those volumes, which they all share.
     time_series: Frame | None = None
+    # Files that may belong to it and give no frame.
+    damage: tuple[Damage, ...] = ()
 
     @property
     def header(self) -> Header:
@@ -79,7 +81,7 @@ class Stack:
         return LPS_TO_RAS @ affine
 
     def volume(self) -> Volume:
-        name = f'The series "{self.description}"' if self.description else "A series"
+        name = series_named(self.description)
         if self.problem:
             raise LitError(f"{name} {self.problem}.")
         check_voxel_count(self.shape)
@@ -110,10 +112,15 @@ def read_dicom(paths: Iterable[Path]) -> list[Stack]:
     stacks = []
     for key, series in by_series.items():
         # A file too damaged to name its series may be the end slice of any of them, where no gap would show.
-        problem = _series_problem(series, damage_by_series.get(key, []) + damage_by_series.get(None, []))
+        own = (*damage_by_series.get(key, []), *damage_by_series.get(None, []))
+        problem = own[0].problem if own else _count_problem(series)
         for stack in _stacks(series):
-            stacks.append(replace(stack, problem=problem or stack.problem))
+            stacks.append(replace(stack, problem=stack.problem or problem, damage=own))
     return sorted(stacks, key=lambda stack: (stack.header.series_number or 0, stack.header.series_time))
+
+
+def series_named(description: str) -> str:
+    return f'The series "{description}"' if description else "A series"
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Hashable, list[Item]]:
@@ -127,10 +134,8 @@ def _series_key(header: Header) -> Hashable:
     return (header.identity.record_number, header.study_uid, header.series_uid or header.description)
 
 
-def _series_problem(frames: list[Frame], damage: list[Damage]) -> str:
-    """What is wrong with a series as a whole. Slices missing at an end leave no gap, and show only in a count."""
-    if damage:
-        return damage[0].problem
+def _count_problem(frames: list[Frame]) -> str:
+    """Slices missing at an end leave no gap, and show only in the scanner's count."""
     expected, found = int(frames[0].header.images_in_acquisition or 0), len({frame.order for frame in frames})
     numbers = {frame.order[1] for frame in frames}
     # The count covers every echo of an acquisition, also where each echo is a series, and means nothing for a reformat.

@@ -1,5 +1,6 @@
 """DICOM files to frames: what the headers say about each slice, and its pixels when they are asked for."""
 
+import logging
 import re
 import struct
 import warnings
@@ -35,6 +36,7 @@ UNREADABLE = (
     *(InvalidDicomError, BytesLengthException, struct.error, zlib.error, EOFError, OSError, ValueError),
     *(NotImplementedError, AttributeError, LookupError, TypeError, OverflowError, RuntimeError, StopIteration),
 )
+CORRUPT = "has a file that is corrupt or cut short"
 NOT_SCANS = {"SEG", "RTDOSE"}
 # A file without a preamble opens with a little-endian tag of group 2 or 8.
 BARE_FILE = re.compile(rb"[\x02\x08]\x00.\x00", re.DOTALL)
@@ -43,6 +45,9 @@ PIXEL_HEADER_BYTES = {ImplicitVRLittleEndian: 8, ExplicitVRLittleEndian: 12}
 HEADER_TAGS = [Tag(keyword) for keyword in HEADER_KEYWORDS]
 SLICE_KEYWORDS = ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "AcquisitionTime", "AcquisitionNumber")
 INSTANCE_UID, INSTANCE_NUMBER, POSITION, TIME, ACQUISITION = map(Tag, SLICE_KEYWORDS)
+
+# See `quietly`: pydicom logs what it warns of, too.
+logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -121,14 +126,14 @@ class _Reader:
                 offset = file.tell()
                 self._add(path, dataset, offset if file.read(4) == PIXEL_DATA_TAG else None)
             except UNREADABLE:
-                self._add_damage(path, None, "has a file that is corrupt or cut short")
+                self._add_damage(path, None, CORRUPT)
 
     def _add(self, path: Path, dataset: Dataset, pixel_offset: int | None) -> None:
         header, options = self._parse(dataset)
         if header.modality in NOT_SCANS or not header.greyscale:
             return
         if not options:
-            self._add_damage(path, header, "has a file that is corrupt or cut short")
+            self._add_damage(path, header, CORRUPT)
             return
         syntax = dataset.file_meta.get("TransferSyntaxUID")
         native = None

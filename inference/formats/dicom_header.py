@@ -13,10 +13,10 @@ from pydicom.tag import Tag
 # Everything that `parse_header` and the pixel decoder read. Files that agree in these share one Header.
 HEADER_KEYWORDS = """
     SpecificCharacterSet PatientID IssuerOfPatientID PatientName PatientBirthDate StudyInstanceUID StudyDate SeriesDate
-    AcquisitionDate SeriesInstanceUID SeriesNumber SeriesTime SeriesDescription ProtocolName Modality ImageType FrameType
-    ComplexImageComponent AcquisitionContrast ScanningSequence EchoPulseSequence SequenceName RepetitionTime EchoTime
-    EffectiveEchoTime EchoNumbers InversionTime InversionTimes FlipAngle DiffusionBValue TemporalPositionIdentifier
-    TemporalPositionIndex ContrastBolusAgent ContrastBolusVolume ContrastBolusAgentAdministered ImagesInAcquisition
+    AcquisitionDate SeriesInstanceUID SeriesNumber SeriesTime SeriesDescription ProtocolName Modality ImageType
+    FrameType ComplexImageComponent AcquisitionContrast ScanningSequence EchoPulseSequence RepetitionTime EchoTime
+    EffectiveEchoTime EchoNumbers InversionTime InversionTimes FlipAngle DiffusionBValue
+    ContrastBolusAgent ContrastBolusVolume ContrastBolusAgentAdministered ImagesInAcquisition
     ImageOrientationPatient PixelSpacing SliceThickness SpacingBetweenSlices RescaleSlope RescaleIntercept Rows Columns
     SamplesPerPixel PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation NumberOfFrames
 """.split()  # noqa: SIM905
@@ -56,14 +56,12 @@ class Header:
     image_type: tuple[str, ...]
     acquisition_contrast: str
     scanning_sequence: tuple[str, ...]
-    sequence_name: str
     repetition_ms: float | None
     echo_ms: float | None
     echo_number: str
     inversion_ms: float | None
     flip_degrees: float | None
     b_value: float | None
-    time_point: float | None
     contrast_agent: bool
     images_in_acquisition: float | None
     greyscale: bool
@@ -108,14 +106,12 @@ def parse_header(dataset: Dataset) -> Header:
         ),
         acquisition_contrast=text("AcquisitionContrast"),
         scanning_sequence=tuple(text("ScanningSequence", "EchoPulseSequence").split("\\")),
-        sequence_name=text("SequenceName"),
         repetition_ms=first_number("RepetitionTime"),
         echo_ms=first_number("EffectiveEchoTime", "EchoTime"),
         echo_number=text("EchoNumbers"),
         inversion_ms=first_number("InversionTime", "InversionTimes"),
         flip_degrees=first_number("FlipAngle"),
         b_value=first_number("DiffusionBValue"),
-        time_point=first_number("TemporalPositionIndex", "TemporalPositionIdentifier"),
         contrast_agent=text("ContrastBolusAgent").lower() not in NO_AGENT
         or bool(first_number("ContrastBolusVolume"))
         or text("ContrastBolusAgentAdministered") == "YES",

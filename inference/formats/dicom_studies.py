@@ -40,7 +40,7 @@ def dicom_studies(paths: Iterable[Path]) -> list[Study]:
             sittings.append(stacks)
         else:
             same.extend(stacks)
-    return sorted(map(_study, sittings), key=lambda study: study.date or datetime.date.max)
+    return sorted(map(study_of, sittings), key=lambda study: study.date or datetime.date.max)
 
 
 def same_person(one: Identity, other: Identity) -> bool:
@@ -57,7 +57,7 @@ def _completes(one: list[Stack], other: list[Stack]) -> bool:
     return all(sequences) and not sequences[0] & sequences[1]
 
 
-def _study(stacks: list[Stack]) -> Study:
+def study_of(stacks: list[Stack]) -> Study:
     header = stacks[0].header
     try:
         date = datetime.date.fromisoformat(header.date.replace(".", ""))
@@ -72,7 +72,7 @@ def _study(stacks: list[Stack]) -> Study:
         uid=min(stack.study_uid for stack in stacks),
         identity=header.identity,
         problem="" if all(same_person(header.identity, stack.header.identity) for stack in stacks) else TWO_PATIENTS,
-        files=list(dict.fromkeys(frame.path for stack in stacks for frame in stack.frames)),
+        files=list(dict.fromkeys(part.path for stack in stacks for part in (*stack.frames, *stack.damage))),
     )
 
 
@@ -82,7 +82,8 @@ def _is_time_series(stack: Stack) -> bool:
 
 def _scan(stack: Stack) -> Scan:
     header, first, affine = stack.header, stack.frames[0], stack.affine
-    other = _something_else(stack)
+    ruled_out = _ruled_out_by_tags(stack)
+    other = ruled_out or _unlikely(stack)
     sequence, reason = (None, other) if other else _sequence(header)
     words = naming.normalized(header.description)
     started = min(frame.time for frame in stack.frames) or header.series_time
@@ -94,7 +95,10 @@ def _scan(stack: Stack) -> Scan:
         files=tuple(dict.fromkeys(frame.path for frame in stack.frames)),
         read=stack.volume,
         passed_over=bool(other),
+        choosable=not ruled_out,
         problem=stack.problem,
+        lost_file=bool(stack.damage),
+        series_uid=stack.series_uid,
         shape=stack.shape,
         spacing_mm=tuple(np.linalg.norm(affine[:3, :3], axis=0).tolist()),
         plane=plane_of(affine),
@@ -105,22 +109,23 @@ def _scan(stack: Stack) -> Scan:
     )
 
 
-def _something_else(stack: Stack) -> str:
+def _ruled_out_by_tags(stack: Stack) -> str:
     header = stack.header
     if header.modality not in ("MR", ""):
         return f"not MR ({header.modality})"
-    by_type = next((kind for kind, types in IMAGE_TYPES.items() if types & set(header.image_type)), "")
-    if found := by_type or naming.not_anatomical(header.description):
-        return found
+    if by_type := next((kind for kind, types in IMAGE_TYPES.items() if types & set(header.image_type)), ""):
+        return by_type
     if header.b_value:
         return "diffusion"
-    if _is_time_series(stack):
-        return "a time series"
-    if "EP" in header.scanning_sequence:
-        return "echo-planar"
-    if len(stack.frames) < MIN_SLICES:
-        return f"only {len(stack.frames)} slice{'s' * (len(stack.frames) > 1)}"
+    if _is_time_series(stack) or "EP" in header.scanning_sequence:
+        return naming.not_anatomical(header.description) or ("a time series" if stack.repeats > 1 else "echo-planar")
     return ""
+
+
+def _unlikely(stack: Stack) -> str:
+    count = len(stack.frames)
+    too_few = f"only {count} slice{'s' * (count > 1)}" if count < MIN_SLICES else ""
+    return naming.not_anatomical(stack.description) or too_few
 
 
 def _sequence(header: Header) -> tuple[Sequence | None, str]:
@@ -164,13 +169,14 @@ def _weighting_by_timing(header: Header) -> naming.Weighting | None:
 
 def _with_contrast_in_context(scans: list[tuple[Scan, Header]]) -> list[Scan]:
     """Tells T1 from contrast T1: by name, else by the agent tag, else by what was acquired before it."""
+    context = [(scan, header) for scan, header in scans if scan.choosable]
     t1s = [(scan, header) for scan, header in scans if scan.sequence == "t1"]
     named = {scan: naming.contrast(scan.name) for scan, _ in scans}
     # Some sites fill in the agent for the whole examination, before the injection too.
     tag_on_all = len(t1s) > 1 and all(header.contrast_agent for _, header in t1s)
     tag_tells = not any(header.contrast_agent and named[scan] is False for scan, header in t1s)
-    tag_tells = tag_tells and not (tag_on_all and all(header.contrast_agent for _, header in scans))
-    given = [scan.acquired for scan, _ in scans if named[scan] and scan.acquired and not scan.derived]
+    tag_tells = tag_tells and not (tag_on_all and all(header.contrast_agent for _, header in context))
+    given = [scan.acquired for scan, _ in context if named[scan] and scan.acquired and not scan.derived]
     any_named = any(named[scan] for scan, _ in t1s)
 
     def settled(scan: Scan, header: Header) -> Scan:

@@ -5,10 +5,9 @@ import datetime
 import json
 import re
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
-from inference.errors import LitError
 from inference.formats import naming
 from inference.formats.archives import Listing, nifti_suffix
 from inference.formats.dicom import grouped
@@ -16,13 +15,19 @@ from inference.formats.dicom_header import NO_AGENT
 from inference.formats.nifti import read_nifti
 from inference.formats.scans import Scan, Study
 from inference.labels import Sequence
-from inference.volume import Volume
 
 SUBJECT = re.compile(r"(?<![a-z])sub-[a-z0-9]+|brats-[a-z]+-\d{5}|brats[a-z0-9_]*?_\d{3,5}(?!\d)", re.IGNORECASE)
 SESSION = re.compile(r"(?<![a-z])ses-[a-z0-9]+|(?<=-\d{5}-)\d{3}(?!\d)", re.IGNORECASE)
 DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{6})?(?!\d)")
 SEQUENCE_WORD = re.compile(r"(?<![a-z])(c?t[12]|flair|seg|mask)")
 SEQUENCE_FOLDER = re.compile(r"(ax |3d )?(c?t[12]\+?[a-z]{0,4}|(t2 )?flair)( (pre|post|gd|ce|c))?")
+VISIT_WORD = re.compile(
+    r"(?<![a-z])((ses|session|visit|week|month|day|tp|timepoint|study|scan|fu)[-_ ]?\d+(-\d+)?"
+    r"|(baseline|follow[-_ ]?up|(pre|post)[-_ ]?op)[-_ ]?\d*)(?![a-z])",
+    re.IGNORECASE,
+)
+PLANE_WORDS = re.compile(r"([-_ ]|ax|axial|sag|cor|tra|[23]d)*", re.IGNORECASE)
+ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 DESCRIBING_FOLDERS = {"anat", "nifti", "nii", "images"}
 SIDECAR_MAX_BYTES = 1024**2
 
@@ -39,8 +44,8 @@ def nifti_studies(listing: Listing) -> list[Study]:
                     name=" ".join(filter(None, [str(folder).strip("."), prefix or session])) or subject or "the folder",
                     scans=[_scan(name, listing) for name in group],
                     date=date or _recorded_date(group, listing),
-                    subject=subject,
-                    files=[listing[name] for name in group],
+                    subject=subject or _subject_by_place(folder, group),
+                    files=[listing[file] for name in group for file in (name, _sidecar_name(name)) if file in listing],
                 )
             )
     return studies
@@ -87,6 +92,21 @@ def _split_by_prefix(names: list[PurePosixPath]) -> list[list[PurePosixPath]]:
     return list(groups.values()) if whole else [names]
 
 
+def _subject_by_place(folder: PurePosixPath, names: list[PurePosixPath]) -> str:
+    """The folders and the files' prefix, less whatever names a visit. In doubt it parts one patient, never joins two."""
+    parts = [_without_visit(ARCHIVE_SUFFIX.sub("", part)) for part in folder.parts]
+    parts = [part for part in parts if part.lower() not in DESCRIBING_FOLDERS]
+    prefixes = {_without_visit(_stem(name)[: len(SEQUENCE_WORD.split(_stem(name).lower())[0])]) for name in names}
+    prefix = prefixes.pop() if len(prefixes) == 1 else ""
+    if prefix.lower() not in "".join(parts).lower() and not PLANE_WORDS.fullmatch(prefix):
+        parts.append(prefix)
+    return "-".join(filter(None, parts))
+
+
+def _without_visit(text: str) -> str:
+    return VISIT_WORD.sub("", DATE.sub("", text)).strip("-_. ")
+
+
 def _scan(name: PurePosixPath, listing: Listing) -> Scan:
     sidecar = _sidecar(name, listing)
     text = f"{name.parent.name} {_stem(name)}" if _in_sequence_folder(name) else _stem(name)
@@ -110,7 +130,7 @@ def _scan(name: PurePosixPath, listing: Listing) -> Scan:
         sequence="t1c" if contrast else sequence,
         reason=other or ("by its name" if sequence else "its name does not say what it is"),
         files=(listing[name],),
-        read=partial(_read, name.name, listing[name]),
+        read=partial(read_nifti, listing[name]),
         passed_over=bool(other),
         certain=contrast is not None,
     )
@@ -127,15 +147,12 @@ def _contrast(after: str, before: str, sidecar: dict[str, Any]) -> bool | None:
     return next((answer for answer in said if answer is not None), None)
 
 
-def _read(name: str, path: Path) -> Volume:
-    try:
-        return read_nifti(path)
-    except LitError as error:
-        raise LitError(f"{name}: {error}") from error
+def _sidecar_name(name: PurePosixPath) -> PurePosixPath:
+    return name.with_name(f"{_stem(name)}.json")
 
 
 def _sidecar(name: PurePosixPath, listing: Listing) -> dict[str, Any]:
-    path = listing.get(name.with_name(f"{_stem(name)}.json"))
+    path = listing.get(_sidecar_name(name))
     if path is None or path.stat().st_size > SIDECAR_MAX_BYTES:
         return {}
     try:

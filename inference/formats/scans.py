@@ -27,9 +27,14 @@ class Scan:
     read: Callable[[], Volume]
     # Known to be something else, such as diffusion or a mask.
     passed_over: bool = False
+    # False where not even the user's word could make it one of the four, as for CT or a perfusion series.
+    choosable: bool = True
     # False where the sequence is inferred, or for a T1 of which nothing says whether contrast was given.
     certain: bool = True
     problem: str = ""
+    # The problem lies in a file that is not among `files`, and so would not show in a copy of them.
+    lost_file: bool = False
+    series_uid: str = ""
     shape: tuple[int, ...] = ()
     spacing_mm: tuple[float, ...] = ()
     plane: str = ""

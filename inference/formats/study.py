@@ -1,7 +1,7 @@
 """From a path that the user gives to the volumes of one scan or one study."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from inference.errors import LitError
@@ -21,15 +21,19 @@ logger = logging.getLogger(__name__)
 
 def find_studies(listing: Listing) -> list[Study]:
     """The studies among these files. Those in which no sequence is recognised count only if there is no other."""
-    dicom = dicom_studies(path for name, path in listing.items() if not nifti_suffix(name))
-    nifti = nifti_studies(listing)
-    # NIfTI beside DICOM is a conversion of it, and knows less.
-    for studies in (dicom, nifti):
-        if recognized := [study for study in studies if study.sequences]:
-            return recognized
-    if not dicom and not nifti:
+    studies = all_studies(listing)
+    if not studies:
         raise LitError(NO_SCANS)
-    return dicom or nifti
+    return [study for study in studies if study.sequences] or studies
+
+
+def all_studies(listing: Listing, *, watch: Callable[[list[Path]], Iterable[Path]] = iter) -> list[Study]:
+    """`watch` sees the files go by, for a progress bar."""
+    dicom = dicom_studies(watch([path for name, path in listing.items() if not nifti_suffix(name)]))
+    recognized = [study for study in dicom if study.sequences]
+    # NIfTI beside one DICOM study is a conversion of it, and knows less, unless it is of another day.
+    converted = (None, recognized[0].date) if len(recognized) == 1 else ()
+    return dicom + [study for study in nifti_studies(listing) if study.date not in converted]
 
 
 def read_study(path: Path | str, *, skip: Collection[Sequence] = ()) -> dict[Sequence, Volume]:
@@ -52,7 +56,8 @@ def check_choice(study: Study, choice: Choice, *, given: Collection[Sequence] = 
     if choice.open:
         raise LitError(choice.question)
     if not {"flair", "t2"} & {*choice.scans, *given}:
-        raise LitError(f"The study has no FLAIR, nor a T2 to stand in for it; it holds {listed(study.scans)}.")
+        held = listed(study.scans) if study.scans else "no anatomical MR series"
+        raise LitError(f"The study has no FLAIR, nor a T2 to stand in for it; it holds {held}.")
 
 
 def read_choice(choice: Choice, *, given: Collection[Sequence] = ()) -> dict[Sequence, Volume]:
@@ -63,8 +68,12 @@ def read_choice(choice: Choice, *, given: Collection[Sequence] = ()) -> dict[Seq
     for sequence, scan in choice.scans.items():
         if scan.problem and spare.get(sequence):
             logger.warning("The %s is left out: it %s.", SEQUENCE_NAMES[sequence], scan.problem)
-        else:
+            continue
+        try:
             volumes[sequence] = scan.read()
+        except LitError as error:
+            cause = str(error)
+            raise LitError(f"The {SEQUENCE_NAMES[sequence]} is unusable: {cause[0].lower()}{cause[1:]}") from error
     return volumes
 
 

@@ -1,0 +1,91 @@
+"""Pseudonymising DICOM by an allow-list: whatever is not named here is dropped, private tags included."""
+
+import hmac
+import re
+import uuid
+
+from pydicom import Dataset, FileMetaDataset
+from pydicom.tag import Tag
+
+from inference.formats import naming
+from inference.formats.dicom_header import FUNCTIONAL_GROUPS, HEADER_KEYWORDS
+
+
+def _tags(keywords: str) -> frozenset[int]:
+    return frozenset(int(Tag(keyword)) for keyword in keywords.split())
+
+
+KEYED_UIDS = _tags("StudyInstanceUID SeriesInstanceUID SOPInstanceUID FrameOfReferenceUID DimensionOrganizationUID")
+FREE_TEXT = _tags("SeriesDescription ProtocolName ContrastBolusAgent")
+IDENTITY = _tags("PatientID IssuerOfPatientID PatientName PatientBirthDate")
+# The standard wants these present, if empty.
+EMPTIED = ("PatientBirthDate", "AccessionNumber", "StudyID", "ReferringPhysicianName")
+SEQUENCES = _tags(" ".join(FUNCTIONAL_GROUPS)) | _tags(
+    """SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence DimensionOrganizationSequence
+    DimensionIndexSequence"""
+)
+UNCHANGED = _tags(" ".join(HEADER_KEYWORDS)) - IDENTITY | _tags(
+    """SOPClassUID StudyTime AcquisitionTime ContentDate ContentTime InstanceNumber AcquisitionNumber PatientSex
+    Manufacturer ManufacturerModelName MagneticFieldStrength BodyPartExamined PatientPosition SequenceVariant
+    ScanOptions MRAcquisitionType EchoTrainLength PixelBandwidth ImagePositionPatient SliceLocation Laterality
+    PositionReferenceIndicator StackID InStackPositionNumber TemporalPositionIndex TemporalPositionIdentifier
+    DimensionIndexValues DimensionIndexPointer FunctionalGroupPointer RescaleType WindowCenter WindowWidth HighBit
+    LossyImageCompression PixelData"""
+)
+ALLOWED = UNCHANGED | SEQUENCES | KEYED_UIDS | FREE_TEXT
+IDENTIFYING = (
+    "PatientName",
+    "PatientID",
+    "OtherPatientIDs",
+    "OtherPatientNames",
+    "AccessionNumber",
+    "PatientBirthDate",
+)
+MIN_WORD_LENGTH = 2
+
+
+def keyed_uid(uid: str, key: bytes) -> str:
+    digest = hmac.digest(key, uid.strip("\0 ").encode(errors="replace"), "sha256")
+    return f"2.25.{uuid.UUID(bytes=digest[:16], version=4).int}"
+
+
+def pseudonymize(dataset: Dataset, *, key: bytes, pseudonym: str) -> None:
+    """Changes an image's dataset in place. Dates stay true, and the pixels are not touched."""
+    words = identifying_words(*(str(dataset.get(keyword) or "") for keyword in IDENTIFYING))
+    _clean(dataset, key, words)
+    dataset.PatientName = dataset.PatientID = pseudonym
+    for keyword in EMPTIED:
+        setattr(dataset, keyword, "")
+    dataset.PatientIdentityRemoved = "YES"
+    dataset.DeidentificationMethod = "LIT: allow-list of tags, keyed UIDs, true dates"
+    if syntax := getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
+        dataset.file_meta = FileMetaDataset()
+        dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.preamble = None
+
+
+def identifying_words(*values: str) -> list[str]:
+    return sorted({word for value in values for word in re.findall(r"[^\W_]+", value) if len(word) >= MIN_WORD_LENGTH})
+
+
+def scrubbed(text: str, words: list[str]) -> str:
+    """Technicians do type names into a series' description. A word that tells the sequence stays, even if a name."""
+    for word in words:
+        if word.lower() in text.lower() and naming.weighting(word) is None and naming.contrast(word) is None:
+            # A long word counts even where it is run together with others.
+            pattern = re.escape(word) if len(word) > 5 else rf"(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])"
+            text = re.sub(pattern, "#", text, flags=re.IGNORECASE)
+    return text
+
+
+def _clean(dataset: Dataset, key: bytes, words: list[str]) -> None:
+    for tag in list(dataset.keys()):
+        if int(tag) not in ALLOWED:
+            del dataset[tag]
+        elif int(tag) in KEYED_UIDS:
+            dataset[tag].value = keyed_uid(str(dataset[tag].value), key)
+        elif int(tag) in FREE_TEXT:
+            dataset.add_new(tag, "LO", scrubbed(str(dataset[tag].value or ""), words))
+        elif int(tag) in SEQUENCES:
+            for item in dataset[tag].value:
+                _clean(item, key, words)

@@ -1,0 +1,1 @@
+"""Studies coming in: by upload, folder or PACS, to a patient's visit."""

@@ -1,0 +1,211 @@
+"""The worker's first step: from an upload in the spool to a visit with its series."""
+
+import hashlib
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from django.db import transaction
+
+from inference.errors import LitError
+from inference.formats.archives import Listing, opened
+from inference.formats.choice import Choice
+from inference.formats.dicom_studies import same_person
+from inference.formats.nifti import read_nifti
+from inference.formats.pseudonyms import identifying_words, scrubbed
+from inference.formats.scans import Scan, Study
+from inference.formats.study import check_choice, find_studies, read_choice
+from inference.labels import SEQUENCES, Sequence
+from inference.result import Check
+from inference.volume import Volume
+from tracking.intake import originals, people, spool
+from tracking.intake.keys import keyed_hash
+from tracking.intake.selection import row, select
+from tracking.intake.submit import keep_listed, queue
+from tracking.jobs.queue import update_held
+from tracking.models.intake import ReceivedStudy, Upload
+from tracking.models.jobs import Job, Priority
+from tracking.models.patients import Visit
+from tracking.series import add_series
+
+
+def prepare_visit(job: Job) -> Visit:
+    """Safe to repeat. The files leave the spool only when the visit has its series."""
+    upload = job.upload
+    folder = spool.folder_of(upload)
+    with spool.scratch() as work:
+        if folder is None:
+            visit = _from_dicom(upload, None, work)
+        elif not folder.exists():
+            raise LitError("The uploaded files are no longer in the spool: send them again.")
+        elif (folder / spool.NAMED).exists():
+            visit = _from_named_files(upload, folder / spool.NAMED)
+        else:
+            with opened(folder / spool.FILES, scratch=work) as listing:
+                visit = _from_listing(upload, listing, work)
+    if visit is None:
+        return prepare_visit(job)
+    update_held(job, visit=visit, patient=visit.patient)
+    spool.release(upload)
+    return visit
+
+
+def intake_checks(visit: Visit) -> list[Check]:
+    doubts = ReceivedStudy.objects.filter(visit=visit).exclude(doubt="").values_list("doubt", flat=True)
+    return [Check(name="identity", value=0, verdict="needs_review", message=doubt) for doubt in doubts]
+
+
+def _from_listing(upload: Upload, listing: Listing, work: Path) -> Visit | None:
+    """None if the upload held several studies and now holds the first."""
+    studies = find_studies(listing)
+    if len(studies) > 1:
+        _split(upload, studies, listing)
+        return None
+    study = studies[0]
+    if study.problem:
+        raise LitError(study.problem)
+    upload.date = upload.date or study.date
+    if upload.date is None:
+        raise LitError("Neither the files nor their names say when the study was made: give its date.")
+    if study.identity:
+        return _from_dicom(upload, study, work)
+    if upload.job.patient is None:
+        raise LitError(f"NIfTI files do not say whose study this is: {people.CHOOSE}.")
+    scans = [replace(scan, key=f"file{number}") for number, scan in enumerate(study.scans, start=1)]
+    return _from_nifti(upload, select(upload, scans, upload.answers, []))
+
+
+def _split(upload: Upload, studies: list[Study], listing: Listing) -> None:
+    """Gives each study a job of its own, so that one can fail or ask without holding up the rest."""
+    job, first = upload.job, studies[0]
+    if job.patient and not all(_same_patient(first, study) for study in studies):
+        raise LitError(
+            "The upload holds studies of more than one patient, so none was filed under this one: "
+            "send each patient's alone, or send DICOM without naming a patient."
+        )
+    if upload.date:
+        raise LitError(f"The upload holds {len(studies)} studies, so one date cannot be right: send it without a date.")
+    names = {path: name for name, path in listing.items()}
+    folders = [keep_listed({names[path]: path for path in study.files}) for study in studies]
+    whole = upload.folder
+    with transaction.atomic():
+        update_held(job)
+        upload.folder, upload.date = folders[0], first.date
+        upload.save(update_fields=["folder", "date"])
+        common = {"project": job.project, "patient": job.patient, "user": job.created_by, "source": upload.source}
+        for folder, study in zip(folders[1:], studies[1:], strict=True):
+            priority = job.priority if job.patient else Priority.BULK
+            queue(folder, **common, priority=priority, date=study.date, parent=upload)  # type: ignore[arg-type]
+    spool.remove(whole)
+
+
+def _same_patient(one: Study, other: Study) -> bool:
+    if one.identity and other.identity:
+        return same_person(one.identity, other.identity)
+    return bool(one.identity or other.identity) or one.subject == other.subject
+
+
+def _from_named_files(upload: Upload, folder: Path) -> Visit:
+    paths = {cast(Sequence, path.name.split(".")[0]): path for path in folder.iterdir()}
+    scans = {
+        name: Scan(
+            key=name, name=name, sequence=name, reason="as sent", files=(), read=partial(read_nifti, paths[name])
+        )
+        for name in SEQUENCES
+        if name in paths
+    }
+    choice = Choice(scans)
+    upload.scans = [row(scan, choice, dict.fromkeys(scans, "user")) | {"choosable": False} for scan in scans.values()]
+    upload.save(update_fields=["scans"])
+    check_choice(Study(name="", scans=list(scans.values())), choice)
+    return _from_nifti(upload, choice)
+
+
+def _from_nifti(upload: Upload, choice: Choice) -> Visit:
+    """NIfTI has no study UID, so it is the same study if it shares the date and any image."""
+    patient = upload.job.patient
+    assert patient
+    volumes = read_choice(choice)
+    digests = _digests(volumes)
+    same_day = patient.received_studies.filter(date=upload.date)
+    received = next((study for study in same_day if set(study.digests.values()) & set(digests.values())), None)
+    if received is None:
+        fingerprint = keyed_hash(patient.project, upload.date, *sorted(digests.values()))
+        received = patient.received_studies.get_or_create(fingerprint=fingerprint, defaults={"date": upload.date})[0]
+    upload.study = received
+    upload.save(update_fields=["study", "date"])
+    kept = {name: digest for name, digest in received.digests.items() if digest not in digests.values()}
+    return _fill_visit(received, volumes, kept | digests, {}, None)
+
+
+def _from_dicom(upload: Upload, study: Study | None, work: Path) -> Visit:
+    """Without a study, the stored originals are chosen from again."""
+    received = _receive(upload, study) if study else upload.study
+    if received is None:
+        raise LitError("The study has been deleted.")
+    folder = work / "stored"
+    folder.mkdir()
+    scans = originals.gather(received, [scan for scan in study.scans if scan.choosable] if study else [], folder)
+    originals.store(received, scans, folder)
+    others = [scan for scan in upload.scans if not scan["choosable"]]
+    if study and study.identity:
+        words = identifying_words(study.identity.name, study.identity.record_number, study.identity.birth_date)
+        others = [row(replace(scan, name=scrubbed(scan.name, words))) for scan in study.scans if not scan.choosable]
+    received.answers |= upload.answers
+    received.save(update_fields=["answers"])
+    choice = select(upload, scans, received.answers, others)
+    volumes = read_choice(choice)
+    return _fill_visit(received, volumes, _digests(volumes), choice.scans, folder)
+
+
+def _receive(upload: Upload, study: Study) -> ReceivedStudy:
+    job, identity = upload.job, study.identity
+    assert identity
+    patient = job.patient or people.patient_for(job.project, identity)
+    update_held(job, patient=patient)
+    upload.study = patient.received_studies.get_or_create(
+        fingerprint=keyed_hash(job.project, study.uid, upload.date),
+        defaults={
+            "date": upload.date,
+            "identity_hash": people.identity_hash(job.project, identity),
+            "birth_hash": people.birth_hash(job.project, identity),
+            "doubt": people.doubt_about(patient, identity),
+        },
+    )[0]
+    upload.save(update_fields=["study", "date"])
+    return upload.study
+
+
+def _digests(volumes: dict[Sequence, Volume]) -> dict[Sequence, str]:
+    digests = {}
+    for sequence, volume in volumes.items():
+        digest = hashlib.sha256(np.ascontiguousarray(volume.array.T).data)
+        digest.update((volume.affine.round(2) + 0).tobytes())
+        digests[sequence] = digest.hexdigest()
+    if "t1c" in digests and digests["t1c"] == digests.get("flair"):
+        raise LitError("The contrast T1 and the FLAIR are the same image.")
+    return digests
+
+
+def _fill_visit(
+    received: ReceivedStudy,
+    volumes: dict[Sequence, Volume],
+    digests: dict[Sequence, str],
+    scans: dict[Sequence, Scan],
+    work: Path | None,
+) -> Visit:
+    """Leaves the visit with exactly the sequences in `digests`, writing only those that have changed."""
+    visit, _ = received.patient.visits.get_or_create(fingerprint=received.fingerprint, defaults={"date": received.date})
+    received.visit = visit
+    received.save(update_fields=["visit"])
+    for sequence, volume in volumes.items():
+        if received.digests.get(sequence) != digests[sequence]:
+            scan = scans.get(sequence)
+            archive = originals.zipped(scan.files, work / "series.zip") if scan and work else None
+            add_series(visit, sequence, volume, originals=archive, description=scan.name if scan else "")
+    visit.series.exclude(sequence__in=digests).delete()
+    received.digests = digests
+    received.save(update_fields=["digests"])
+    return visit
