@@ -1,6 +1,8 @@
 """How scores, volumes and dates look on every page."""
 
 from datetime import date, datetime
+from functools import lru_cache
+from typing import Any
 
 from django import template
 from django.utils import timezone
@@ -8,12 +10,14 @@ from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString, mark_safe
 
 from inference.labels import COLORS
+from tracking.access import Permission, project_ids
 
 register = template.Library()
 
 UNKNOWN = mark_safe('<span class="unknown" role="img" aria-label="unknown" title="Unknown">–</span>')
 
 
+@lru_cache(maxsize=64)
 def _badge(scheme: str, score: str | None) -> SafeString:
     if not score:
         return mark_safe('<span class="score none">not scored</span>')
@@ -37,6 +41,11 @@ def rano(score: str | None) -> SafeString:
 @register.simple_tag
 def structure_colors() -> SafeString:
     return json_script(COLORS, "structure-colors")
+
+
+@register.filter
+def manages_a_project(user: Any) -> bool:
+    return project_ids(user, Permission.MANAGE).exists()
 
 
 @register.filter
