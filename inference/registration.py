@@ -111,7 +111,7 @@ def _climb(poses: np.ndarray, source: Level, target: Level, effort: _Effort) -> 
     # With turns counted in mm at the head's surface, all six parameters share a unit.
     arms = ((points - center) / HEAD_RADIUS_MM).astype(np.float32)
     poses, information = poses.copy(), np.zeros(len(poses))
-    last_steps = np.zeros((len(poses), 6))
+    last_steps, strides = np.zeros((len(poses), 6)), np.ones((len(poses), 1))
     active = np.arange(len(poses))
     for _ in range(effort.steps):
         rotations = poses[active, :3, :3]
@@ -121,8 +121,10 @@ def _climb(poses: np.ndarray, source: Level, target: Level, effort: _Effort) -> 
         scores = np.concatenate([np.cross(arms, pulls), pulls], axis=-1)
         fisher = scores.mT @ scores + 1e-4 * np.eye(6)
         steps = np.linalg.solve(fisher, scores.sum(axis=1)[..., None])[..., 0]
-        # Noise inflates the Fisher matrix and so shortens the steps; momentum makes up for that while they agree.
-        steps += 0.7 * last_steps[active] * ((steps * last_steps[active]).sum(axis=1, keepdims=True) > 0)
+        # Fisher's steps are too short for noisy scans and too long for near twins, so each pose learns its stride.
+        trend = (steps * last_steps[active]).sum(axis=1, keepdims=True)
+        strides[active] *= np.where(trend < 0, 0.4, 1)
+        steps = strides[active] * steps + 0.7 * last_steps[active] * (trend > 0)
         lengths = np.linalg.norm(steps, axis=1)
         last_steps[active] = steps / np.maximum(lengths / target.size_mm, 1)[:, None]
         for index in active:

@@ -31,6 +31,12 @@ def test_a_known_motion_is_recovered_though_the_tumor_has_doubled(visits, seed):
     assert result.verdict == "scored"
 
 
+def test_a_scan_and_its_moved_copy_meet_exactly(visits):
+    scan, motion = visits[0].scans["t1c"], random_motion(7, degrees=20, mm=60)
+    result = register_rigid(fixed=scan, moving=moved(scan, motion))
+    assert errors_mm(result.fixed_to_moving, motion, brain_points(scan)).max() < 0.05
+
+
 def test_the_same_scans_give_the_same_answer(visits):
     scans = visits[0].scans
     once, again = (register_rigid(fixed=scans["t1c"], moving=scans["flair"]) for _ in range(2))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from django.template.loader import render_to_string
 
+from inference.measure import measure_volumes
 from inference.phantoms.study import draw_study
 from inference.resampling import transform_points
 from inference.result import Check
@@ -50,7 +51,7 @@ def scan(patient, month, *blobs, image=None, checks=(), sequence="t1c"):
     visit = Visit.objects.create(patient=patient, date=on(month))
     add_series(visit, sequence, moved(image or head().scans["t1c"], motion_of(month)))
     result = phantom_result(labels_of(month, *blobs), moved(head().brain, motion_of(month)), checks)
-    result = replace(result, reference=sequence)
+    result = replace(result, reference=sequence, volumes_ml=measure_volumes(result.labels, sequences=[sequence]))
     store_version(visit, result.labels, source=Source.MODEL, result=result)
     track_lesions(patient)
     return visit
