@@ -7,7 +7,19 @@ from django.db.models import Count, QuerySet
 from tracking.models.jobs import STAGES, Job, Status
 
 MOST_SHOWN = 3
-JOB_FIELDS = ("id", "kind", "stage", "error", "created_at", "project_id", "patient_id", "patient__code", "visit__date")
+JOB_FIELDS = (
+    "id",
+    "kind",
+    "stage",
+    "error",
+    "created_at",
+    "project_id",
+    "patient_id",
+    "patient__code",
+    "visit__date",
+    "upload",
+    "upload__date",
+)
 
 
 def _first(jobs: QuerySet[Job], status: str, counts: dict[str, int], order: str) -> list[dict[str, Any]]:

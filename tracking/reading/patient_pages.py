@@ -11,6 +11,7 @@ from inference.labels import STRUCTURE_NAMES
 from tracking.access import Permission, get_patient, get_visit, permissions_in
 from tracking.forms import bound, form_status
 from tracking.models.clinical import profile_of
+from tracking.models.intake import Upload
 from tracking.models.patients import Patient, Visit
 from tracking.patients import move_visit, segment_again
 from tracking.reading.activity import activity
@@ -48,6 +49,7 @@ def _visit_context(rows: list[VisitRow], place: int, permissions: set[Permission
         "later": rows[place + 1].visit if place + 1 < len(rows) else None,
         "volumes": [(name, STRUCTURE_NAMES[name], volume_ml) for name, volume_ml in visit.volumes_ml.items()],
         "checks": checks,
+        "upload_id": Upload.objects.filter(study__visit=visit.pk).values_list("pk", flat=True).last(),
         "passed": sum(check["verdict"] == "scored" for check in checks),
     }
 
