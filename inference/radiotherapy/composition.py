@@ -35,7 +35,7 @@ def compose_labels(
         labels[masks["gtv2"]] = dark
         if "enhancing" not in masks and masks["gtv2"].any():
             if brain is None:
-                raise LitError("A GTV2 is divided by the brightness of normal brain, so wait for the visit's job.")
+                raise LitError("Without a brain mask a GTV2 cannot be divided: give the enhancing tumour as well.")
             labels[remove_cavity(t1c, masks["gtv2"], brain=brain)] = Label.ENHANCING
     # An outline of the enhancing rim often takes in what the rim surrounds, so the inner parts are drawn last.
     for name in reversed(PARTS):

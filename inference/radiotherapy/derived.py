@@ -18,7 +18,7 @@ def derived_series(volume: Volume, *, header: Dataset, description: str) -> Sour
     volume = _as_axial(volume)
     lps = LPS_TO_RAS @ volume.affine
     pixels = _as_int16(volume.array)
-    series_uid = stable_uid(header.FrameOfReferenceUID, "series")
+    series_uid = derived_series_uid(header)
     spacing = volume.spacing_mm
     slices = [
         in_same_study(
@@ -53,6 +53,10 @@ def derived_series(volume: Volume, *, header: Dataset, description: str) -> Sour
         for k in range(volume.shape[2])
     ]
     return Source(grid=volume, headers=slices, frame_numbers=[1] * len(slices))
+
+
+def derived_series_uid(header: Dataset) -> str:
+    return stable_uid(header.FrameOfReferenceUID, "series")
 
 
 def _as_axial(volume: Volume) -> Volume:

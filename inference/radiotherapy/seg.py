@@ -1,5 +1,6 @@
 """Writing and reading DICOM Segmentation objects."""
 
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -13,8 +14,11 @@ from inference.formats.dicom import LPS_TO_RAS
 from inference.formats.limits import check_voxel_count
 from inference.labels import COLORS, STRUCTURE_NAMES, STRUCTURES
 from inference.measure import structure_mask
-from inference.radiotherapy.source import MANUFACTURER, MODEL_NAME, VERSION, Provenance, Source
+from inference.radiotherapy.source import MANUFACTURER, MODEL_NAME, VERSION, Provenance, Source, item
 from inference.volume import Volume, bounding_box
+
+# highdicom's remark on a name of one word would put that name in the log.
+warnings.filterwarnings("ignore", message=".*unlikely to represent the intended person name")
 
 BRAIN = Code("12738006", "SCT", "Brain")
 ALTERED_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure")
@@ -73,9 +77,15 @@ def _geometry(source: Source, slab: slice) -> dict[str, Any]:
     if not source.is_multiframe:
         return {"pixel_measures": hd.PixelMeasuresSequence(source.header.PixelSpacing, slice_mm, slice_mm)}
     positions = [(lps[:3, 3] + k * lps[:3, 2]).tolist() for k in range(slab.start, slab.stop)]
+    measures = hd.PixelMeasuresSequence(spacing[1::-1].tolist(), slice_mm, slice_mm)
+    orientation = hd.PlaneOrientationSequence("PATIENT", directions.T.ravel().tolist())
+    # highdicom looks for these among the shared groups alone, and Philips repeats them in every frame.
+    source.header.SharedFunctionalGroupsSequence = [
+        item(PixelMeasuresSequence=measures, PlaneOrientationSequence=orientation)
+    ]
     return {
-        "pixel_measures": hd.PixelMeasuresSequence(spacing[1::-1].tolist(), slice_mm, slice_mm),
-        "plane_orientation": hd.PlaneOrientationSequence("PATIENT", directions.T.ravel().tolist()),
+        "pixel_measures": measures,
+        "plane_orientation": orientation,
         "plane_positions": [hd.PlanePositionSequence("PATIENT", position) for position in positions],
     }
 

@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from importlib.metadata import version
 from uuid import NAMESPACE_OID, uuid5
 
@@ -11,6 +12,7 @@ from pydicom import Dataset, dcmwrite
 from pydicom.dataset import FileMetaDataset
 
 from inference.formats.dicom import Stack
+from inference.formats.dicom_frames import read_dataset
 from inference.volume import Volume
 
 # The standard wants these in every object, if only empty.
@@ -43,16 +45,20 @@ class Source:
         for header in self.headers:
             for keyword in (*PATIENT_AND_STUDY, "PositionReferenceIndicator"):
                 header.setdefault(keyword)
-            if "PerFrameFunctionalGroupsSequence" in header and not header.get("SharedFunctionalGroupsSequence"):
-                header.SharedFunctionalGroupsSequence = [Dataset()]
-            if not header.get("FrameOfReferenceUID"):
-                header.FrameOfReferenceUID = stable_uid(header.SeriesInstanceUID, "frame of reference")
 
     @classmethod
-    def of(cls, stack: Stack) -> "Source":
-        """Reads no pixels: the grid's values are all zero."""
+    def of(cls, stack: Stack, *, pixels: bool = False) -> "Source":
+        """With `pixels`, the headers are the whole images. The grid's values are zero either way."""
         grid = Volume(np.broadcast_to(np.uint8(0), stack.shape), stack.affine)
-        return cls(grid=grid, headers=stack.datasets(), frame_numbers=[frame.index + 1 for frame in stack.frames])
+        read = cache(read_dataset)
+        headers = [read(frame.path) for frame in stack.frames] if pixels else stack.datasets()
+        return cls(grid=grid, headers=headers, frame_numbers=[frame.index + 1 for frame in stack.frames])
+
+    @property
+    def can_be_referred_to(self) -> bool:
+        places = {(header.get("SOPInstanceUID"), n) for header, n in zip(self.headers, self.frame_numbers, strict=True)}
+        uids = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID", "SOPInstanceUID", "SOPClassUID")
+        return len(places) == len(self.headers) and all(map(self.header.get, uids))
 
     @property
     def header(self) -> Dataset:

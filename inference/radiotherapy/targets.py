@@ -26,6 +26,10 @@ class Margins:
     ctv_high_mm: float | None = None
     ptv_mm: float | None = None
 
+    @property
+    def has_ctv(self) -> bool:
+        return self.ctv_low_mm is not None or self.ctv_high_mm is not None
+
 
 PRESETS = {
     "gtv": Margins(),
@@ -54,12 +58,12 @@ def choose_margins(preset: str, **own_mm: float | None) -> Margins:
     if not all(0 <= value <= MAX_MARGIN_MM for value in given.values()):
         raise LitError(f"A margin must lie between 0 and {MAX_MARGIN_MM} mm.")
     margins = replace(PRESETS[preset], **given)
-    if margins.ptv_mm is not None and margins.ctv_low_mm is None and margins.ctv_high_mm is None:
+    if margins.ptv_mm is not None and not margins.has_ctv:
         raise LitError("A PTV is grown from a CTV, so give a CTV margin too (it may be 0).")
     return margins
 
 
-def make_targets(labels: Volume, *, brain: np.ndarray, known: Collection[str], margins: Margins) -> list[Target]:
+def make_targets(labels: Volume, *, brain: np.ndarray | None, known: Collection[str], margins: Margins) -> list[Target]:
     """`known` names the structures that the scan can show."""
     targets = []
     for structure, ctv_mm in (("gtv1", margins.ctv_low_mm), ("gtv2", margins.ctv_high_mm)):
@@ -73,6 +77,8 @@ def make_targets(labels: Volume, *, brain: np.ndarray, known: Collection[str], m
         targets.append(Target(name=f"GTV_{level}", mask=gtv, color=COLORS[structure], description=CONTENTS[structure]))
         if ctv_mm is None:
             continue
+        if brain is None:
+            raise LitError("A CTV is clipped to the brain, and this segmentation has no brain mask.")
         # A cavity that opens on the skull can lie outside the brain mask, and a CTV must still hold its GTV.
         ctv = np.logical_and(expand(labels.with_array(gtv), ctv_mm), brain) | gtv
         targets.append(_grown(f"CTV_{level}", ctv, f"GTV_{level} + {ctv_mm:g} mm, clipped to the brain"))

@@ -1,8 +1,11 @@
-"""Reading a patient's imported radiation field."""
+"""A patient's imported radiation field."""
+
+from django.db import transaction
 
 from inference.volume import Volume
 from tracking.models.contours import RadiationField
 from tracking.models.patients import Patient
+from tracking.refresh import mark_stale, refresh_patient
 from tracking.storage import load_volume
 
 
@@ -18,3 +21,12 @@ def load_field(field: RadiationField) -> Volume:
 
 def load_dose(field: RadiationField) -> Volume | None:
     return load_volume(field.dose) if field.dose else None
+
+
+def remove_field(field: RadiationField) -> None:
+    with transaction.atomic():
+        field.delete()
+        mark_stale(field.patient)
+    for file in (field.file, field.dose):
+        file.delete(save=False)
+    refresh_patient(field.patient)

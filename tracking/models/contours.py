@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import models
+
 from tracking.models.patients import Patient, Visit
 
 
@@ -18,6 +19,7 @@ class RadiationField(models.Model):
     sha256 = models.CharField(max_length=64)
     # The dose in Gy, on its own grid but in the scan's space. Blank for a target, and for a dose in relative units.
     dose = models.FileField(max_length=255, blank=True)
+    dose_sha256 = models.CharField(max_length=64, blank=True)
     source = models.CharField(max_length=10, choices=Source)
     description = models.CharField(max_length=200)
     volume_ml = models.FloatField()

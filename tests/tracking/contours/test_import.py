@@ -1,0 +1,162 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from django.core.management import call_command
+
+from inference.formats.nifti import write_nifti
+from inference.volume import Volume
+from tests import factories
+from tests.dicom_series import PATIENT
+from tests.dicom_visits import make_dicom_visit
+from tests.radiotherapy_objects import dice, distance_mm, rt_dose, saved, spatial_registration, structure_set
+from tracking.contours.fields import load_dose, load_field, radiation_field
+from tracking.exports.visit import VisitExport
+from tracking.series import add_series
+from tracking.storage import load_volume, local_path, walk
+from tracking.versions import store_version
+
+
+@pytest.fixture
+def upload(api_as, researcher):
+    def post(visit, path, *, expect=201, **options):
+        with path.open("rb") as file:
+            response = api_as(researcher).post(
+                f"/api/v1/visits/{visit.pk}/contours/", {"file": file} | options, format="multipart"
+            )
+        assert response.status_code == expect, response.content
+        visit.refresh_from_db()
+        return response.json()
+
+    return post
+
+
+def labels_of(visit):
+    return load_volume(visit.segmentation.labels)
+
+
+def nifti(tmp_path, volume):
+    write_nifti(volume, tmp_path / "mask.nii.gz")
+    return tmp_path / "mask.nii.gz"
+
+
+@pytest.mark.parametrize("format", ["rtstruct", "seg", "nifti"])
+def test_an_export_imports_as_the_same_labels(visit, upload, tmp_path, format):
+    before, export = labels_of(visit), VisitExport(visit.segmentation)
+    answer = upload(visit, saved(tmp_path / export.filename(format), export.content(format)))
+    assert (answer["segmentation"]["version"], visit.segmentation.source) == (2, "import")
+    assert np.array_equal(labels_of(visit).array, before.array)
+    assert visit.assessment.btrads == "0"
+
+
+def test_a_hospitals_gtvs_lose_their_cavity_and_its_identity_stays_out(patient, upload, tmp_path):
+    visit, source = make_dicom_visit(patient, tmp_path)
+    labels = labels_of(visit)
+    tumor = labels.array == 3
+    ventricle = (load_volume(visit.series.get(sequence="t1c").file).array < 50) & (distance_mm(labels) < 25)
+    masks = {"BODY": np.ones(tumor.shape, bool), "GTV 1": (labels.array > 0) | ventricle, "gtv_2": tumor | ventricle}
+    upload(visit, saved(tmp_path / "Testname.dcm", structure_set(source, masks)))
+    assert np.array_equal(labels_of(visit).array == 3, tumor)
+    assert visit.cavity_ml == pytest.approx(labels.ml(ventricle & ~tumor), abs=0.001)
+    assert visit.cavity_ml > 1
+    for name in walk():
+        with local_path(name) as path:
+            assert PATIENT["PatientID"].encode() not in path.read_bytes()
+
+
+def test_a_core_alone_keeps_the_flair_lesion(visit, upload, tmp_path):
+    labels, whole_ml = labels_of(visit), visit.gtv1_ml
+    core = labels.array == 3
+    core[:, :, : int(np.argwhere(core)[:, 2].mean())] = False
+    path = nifti(tmp_path, labels.with_array(core.astype(np.uint8)))
+    assert 'It holds "1"' in upload(visit, path, expect=400)["detail"]
+    answer = upload(visit, path, gtv2="1")
+    assert (visit.enhancing_ml, visit.gtv1_ml) == (pytest.approx(labels.ml(core), abs=0.001), whole_ml)
+    assert "kept from version 1" in answer["segmentation"]["note"]
+
+
+def test_half_a_segmentation_does_not_make_the_other_half_zero(patient, upload, tmp_path):
+    visit = factories.make_scanned_visit(patient, segmented=False)
+    labels = factories.phantom()[1]
+    assert "both" in upload(visit, nifti(tmp_path, labels), enhancing="3", expect=400)["detail"]
+    upload(visit, nifti(tmp_path, labels))
+    assert visit.flair_ml == pytest.approx(labels.ml(labels.array == 2), abs=0.001)
+
+
+def test_the_older_brats_labels_are_asked_about_and_any_axis_order_works(visit, upload, tmp_path):
+    labels = labels_of(visit)
+    old = np.where(labels.array == 3, 4, labels.array).astype(np.float32)
+    path = nifti(tmp_path, Volume(old.transpose(2, 0, 1), labels.affine[:, [2, 0, 1, 3]]))
+    upload(visit, path, expect=400)
+    upload(visit, path, enhancing="4", flair="2")
+    assert np.array_equal(labels_of(visit).array, labels.array)
+
+
+def test_a_mask_drawn_on_the_flair_follows_its_registration(visit, upload, tmp_path):
+    scans, labels, brain = factories.phantom()
+    moved = np.eye(4)
+    moved[:3, 3] = [9, -6, 4]
+    add_series(visit, "flair", Volume(scans["flair"].array, moved @ labels.affine))
+    result = replace(factories.phantom_result(labels, brain), reference_to_sequence={"t1c": np.eye(4), "flair": moved})
+    store_version(visit, labels, source="model", result=result)
+    upload(visit, nifti(tmp_path, Volume(labels.array, moved @ labels.affine)))
+    assert np.array_equal(labels_of(visit).array, labels.array)
+
+
+@pytest.mark.parametrize(("shift_mm", "message"), [(200, "outside this visit's scan"), (30, "outside the brain")])
+def test_a_mask_from_another_scan_is_refused(visit, upload, tmp_path, shift_mm, message):
+    labels = labels_of(visit)
+    affine = labels.affine.copy()
+    affine[:2, 3] += [shift_mm * 0.8, shift_mm]
+    assert message in upload(visit, nifti(tmp_path, Volume(labels.array, affine)), expect=400)["detail"]
+    assert visit.segmentations.count() == 1
+
+
+def test_gtvs_that_are_two_lesions_are_asked_about(patient, upload, tmp_path):
+    visit, source = make_dicom_visit(patient, tmp_path)
+    masks = {f"GTV{n}": distance_mm(source.grid, (x, 0, 0)) < 8 for n, x in ((1, -20), (2, 20))}
+    path = saved(tmp_path / "rs.dcm", structure_set(source, masks))
+    assert "say which is which" in upload(visit, path, expect=400)["detail"]
+    assert 'no region "GTV3"' in upload(visit, path, gtv2="GTV3", expect=400)["detail"]
+    upload(visit, path, gtv2=["GTV1", "gtv2"])
+    assert visit.gtv2_ml == pytest.approx(source.grid.ml(masks["GTV1"] | masks["GTV2"]), abs=0.001)
+
+
+@pytest.mark.parametrize("content", [b"x", b"not DICOM " * 100, bytes(128) + b"DICM" + bytes(range(256))])
+def test_other_files_are_refused(visit, upload, tmp_path, content):
+    assert "file" in upload(visit, saved(tmp_path / "file.dcm", content), expect=400)["detail"]
+
+
+def test_a_planning_cts_dose_needs_its_registration(patient, upload, tmp_path):
+    visit, source = make_dicom_visit(patient, tmp_path)
+    path = saved(tmp_path / "rd.dcm", rt_dose("2.25.7", center=(9, -4, 3)))
+    assert "another frame of reference" in upload(visit, path, expect=400)["detail"]
+    mr_to_ct = np.array([[0, -1, 0, 5], [1, 0, 0, -10], [0, 0, 1, 8], [0, 0, 0, 1.0]])
+    link = spatial_registration(fixed="2.25.7", moving=source.header.FrameOfReferenceUID, moving_to_fixed_lps=mr_to_ct)
+    with saved(tmp_path / "reg.dcm", link).open("rb") as registration:
+        answer = upload(visit, path, registration=registration, prescription_gy=60)
+    assert answer["field"]["description"] == "the 80% isodose of 60 Gy"
+    field = radiation_field(patient)
+    # LPS (-9, 4, 3) in the CT is LPS (14, 14, -5) in the MR.
+    assert dice(load_field(field).array, distance_mm(source.grid, (-14, -14, -5)) <= 12) > 0.95
+    assert load_dose(field).array.max() == pytest.approx(60)
+    assert visit.segmentations.count() == 1
+
+
+def test_a_target_becomes_the_field_and_can_be_removed(visit, api_as, researcher, tmp_path):
+    path = nifti(tmp_path, labels_of(visit))
+    call_command(
+        "import_contours",
+        path,
+        "--date=2025-01-10",
+        "--field=2",
+        "--field=3",
+        project="Glioma",
+        patient=visit.patient.code,
+    )
+    api, url = api_as(researcher), f"/api/v1/patients/{visit.patient_id}/radiation-fields/"
+    (field,) = api.get(url).json()["results"]
+    assert (field["origin"], field["volume_ml"]) == ("target", visit.gtv1_ml)
+    assert api.delete(f"{url}{field['id']}/").status_code == 204
+    assert radiation_field(visit.patient) is None
+    assert not [name for name in walk() if "field" in name]

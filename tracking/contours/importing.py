@@ -1,0 +1,177 @@
+"""Importing regions that were drawn elsewhere, as a segmentation version or as the radiation field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from inference.errors import LitError
+from inference.labels import STRUCTURE_NAMES, Label
+from inference.radiotherapy.composition import compose_labels, is_complete
+from inference.radiotherapy.contour_file import ContourFile, reading
+from inference.radiotherapy.dose import field_threshold, read_dose
+from inference.radiotherapy.regions import guess_roles, place
+from inference.resampling import resample
+from inference.volume import Volume
+from tracking.contours.placement import Placement, placement_of
+from tracking.contours.roles import FIELD
+from tracking.models.contours import RadiationField
+from tracking.models.jobs import UNFINISHED
+from tracking.models.patients import Visit
+from tracking.models.scans import Segmentation, Source
+from tracking.refresh import mark_stale, refresh_patient
+from tracking.series import input_checksums
+from tracking.storage import load_volume, save_volume, unique_name
+from tracking.versions import store_version
+
+# A cavity may lie largely outside a brain mask, so only a gross miss counts.
+LEAST_IN_BRAIN = 0.25
+LEAST_GTV2_IN_GTV1 = 0.5
+
+
+@dataclass(frozen=True)
+class Imported:
+    segmentation: Segmentation | None = None
+    field: RadiationField | None = None
+
+    def __str__(self) -> str:
+        parts = []
+        if self.segmentation:
+            parts.append(f"Version {self.segmentation.version}: {self.segmentation.note}")
+        if self.field:
+            parts.append(f"Radiation field: {self.field.description}, {self.field.volume_ml:.1f} mL.")
+        return " ".join(parts)
+
+
+def import_contours(
+    visit: Visit,
+    path: Path,
+    *,
+    roles: Mapping[str, Sequence[str]],
+    author: Any = None,
+    registration: Path | None = None,
+    aligned: bool = False,
+    prescription_gy: float | None = None,
+) -> Imported:
+    """`roles` names the regions that make each structure, or the field. Left empty, the usual names decide.
+
+    The file itself, which holds the patient's identity, is not kept.
+    """
+    if visit.jobs.filter(kind="study", status__in=UNFINISHED).exists():
+        raise LitError("This visit is still being segmented: import when its job has finished.")
+    file = ContourFile(path)
+    placement = placement_of(file, visit, registration=registration, aligned=aligned)
+    if file.kind == "RTDOSE":
+        imported = Imported(field=_import_dose(visit, file, placement, prescription_gy, author))
+    else:
+        imported = _import_regions(visit, file, placement, roles, author)
+    refresh_patient(visit.patient)
+    return imported
+
+
+def _import_regions(
+    visit: Visit, file: ContourFile, placement: Placement, roles: Mapping[str, Sequence[str]], author: Any
+) -> Imported:
+    numbers = _region_numbers(file, roles)
+    wanted = {number for group in numbers.values() for number in group}
+    regions = file.masks(wanted, scan=placement.drawn_on, drawn_on_scan=placement.is_named)
+    masks = {
+        role: np.logical_or.reduce(
+            [place(placement.moved(regions[n]), onto=placement.scan, may_overhang=role == FIELD) for n in group]
+        )
+        for role, group in numbers.items()
+    }
+    guessed_gtvs = not any(roles.values()) and {"gtv1", "gtv2"} <= set(masks) and masks["gtv2"].any()
+    if guessed_gtvs and masks["gtv1"][masks["gtv2"]].mean() < LEAST_GTV2_IN_GTV1:
+        raise LitError("GTV2 lies mostly outside GTV1, so the names may mean something else: say which is which.")
+    target = masks.pop(FIELD, None)
+    if target is not None:
+        _refuse_empty(target)
+    segmentation = _store_labels(visit, masks, placement.scan, file.kind, author) if masks else None
+    if target is None:
+        return Imported(segmentation)
+    field = RadiationField(source=RadiationField.Source.TARGET, description=f"an imported target ({file.kind})")
+    return Imported(segmentation, _store_field(field, visit, placement.scan.with_array(target), author))
+
+
+def _region_numbers(file: ContourFile, roles: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+    held = ", ".join(f'"{name}"' for name in file.names.values())
+    numbers: dict[str, list[int]] = {}
+    for role, names in roles.items():
+        for name in names:
+            found = [number for number, own in file.names.items() if own.strip().lower() == name.strip().lower()]
+            if not found:
+                raise LitError(f'The file has no region "{name}". It holds {held}.')
+            numbers.setdefault(role, []).extend(found)
+    if not numbers:
+        for number, role in guess_roles(file.names, numbered=file.kind == "NIfTI").items():
+            numbers.setdefault(role, []).append(number)
+    if not numbers:
+        raise LitError(f"Say what the file's regions stand for. It holds {held}.")
+    return numbers
+
+
+def _store_labels(visit: Visit, masks: dict[str, np.ndarray], scan: Volume, kind: str, author: Any) -> Segmentation:
+    current = visit.segmentation
+    if current and current.input_sha256 != input_checksums(visit):
+        current = None
+    brain = load_volume(current.brain).array > 0 if current and current.brain else None
+    drawn = np.logical_or.reduce(list(masks.values()))
+    if brain is not None and drawn.any() and brain[drawn].mean() < LEAST_IN_BRAIN:
+        raise LitError("The regions lie mostly outside the brain, so they were drawn on another scan.")
+    note = f"Imported {', '.join(STRUCTURE_NAMES[name] for name in masks)} from {kind}."
+    has_t1c = visit.series.filter(sequence="t1c").exists()
+    if is_complete(set(masks)) or (not has_t1c and "gtv1" in masks):
+        kept = np.zeros(scan.shape, np.uint8)
+    elif current:
+        kept = load_volume(current.labels).array
+        note += f" The rest is kept from version {current.version}."
+    else:
+        raise LitError("With no segmentation to fill in the rest, both the FLAIR lesion and the core must be given.")
+    # Only the whole lesion is measured without a contrast T1, whose brightness would divide it.
+    parts = masks if has_t1c else {"gtv1" if "gtv1" in masks else "flair": drawn}
+    labels = compose_labels(parts, kept=kept, t1c=scan, brain=brain, dark=_dark_label(visit))
+    base_version = visit.segmentation.version if visit.segmentation else 0
+    return store_version(
+        visit, scan.with_array(labels), source=Source.IMPORT, author=author, note=note, base_version=base_version
+    )
+
+
+def _dark_label(visit: Visit) -> Label:
+    """What does not enhance in a GTV2 is a cavity, unless the scan is known to come before any operation."""
+    preoperative = hasattr(visit, "assessment") and visit.assessment.preoperative
+    return Label.NECROTIC if preoperative else Label.CAVITY
+
+
+def _import_dose(
+    visit: Visit, file: ContourFile, placement: Placement, prescription_gy: float | None, author: Any
+) -> RadiationField:
+    with reading("RTDOSE"):
+        dose = placement.moved(read_dose(file.dataset))
+    in_gray = file.dataset.get("DoseUnits") == "GY"
+    threshold, phrase = field_threshold(dose, in_gray=in_gray, prescription_gy=prescription_gy)
+    inside = resample(dose, onto=placement.scan).array >= threshold
+    _refuse_empty(inside)
+    field = RadiationField(source=RadiationField.Source.DOSE, description=f"the {phrase}")
+    if in_gray:
+        stored = save_volume(dose, unique_name(visit.folder, "dose.nii.gz"))
+        field.dose, field.dose_sha256 = stored.name, stored.sha256
+    return _store_field(field, visit, placement.scan.with_array(inside), author)
+
+
+def _refuse_empty(field: np.ndarray) -> None:
+    if not field.any():
+        raise LitError("The field lies wholly outside this visit's scan.")
+
+
+def _store_field(field: RadiationField, visit: Visit, mask: Volume, author: Any) -> RadiationField:
+    stored = save_volume(mask.with_array(mask.array.view(np.uint8)), unique_name(visit.folder, "field.nii.gz"))
+    field.patient, field.visit, field.author = visit.patient, visit, author
+    field.file, field.sha256, field.volume_ml = stored.name, stored.sha256, round(mask.ml(mask.array), 3)
+    with transaction.atomic():
+        field.save()
+        mark_stale(visit.patient)
+    return field

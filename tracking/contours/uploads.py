@@ -1,0 +1,62 @@
+"""Uploaded contour files, for the page and the API."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from inference.errors import LitError
+from inference.formats import limits
+from tracking.models.patients import Visit
+
+if TYPE_CHECKING:
+    from tracking.contours.importing import Imported
+
+MAX_FILE_BYTES = limits.GIB
+
+
+@contextmanager
+def on_disk(upload: UploadedFile | None) -> Iterator[Any]:
+    """The upload's path, or None. Its own name, which may be the patient's, does not reach the disk."""
+    from inference.formats.archives import nifti_suffix
+
+    if upload is None:
+        yield None
+        return
+    if (upload.size or 0) > MAX_FILE_BYTES:
+        raise LitError(f"The file is larger than the limit of {limits.in_gib(MAX_FILE_BYTES)}.")
+    with NamedTemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR, suffix=nifti_suffix(Path(upload.name or ""))) as file:
+        file.writelines(upload.chunks())
+        file.flush()
+        yield Path(file.name)
+
+
+def describe_upload(upload: UploadedFile) -> dict[str, Any]:
+    """The kind of file, and each region's name with the role that it would get."""
+    from inference.radiotherapy.contour_file import ContourFile
+    from inference.radiotherapy.regions import guess_roles
+
+    with on_disk(upload) as path:
+        file = ContourFile(path)
+    guessed = guess_roles(file.names, numbered=file.kind == "NIfTI")
+    regions = [{"name": name, "role": guessed.get(number)} for number, name in file.names.items()]
+    return {"kind": file.kind, "regions": regions}
+
+
+def import_upload(visit: Visit, options: dict[str, Any], *, roles: dict[str, list[str]], author: Any) -> "Imported":
+    from tracking.contours.importing import import_contours
+
+    with on_disk(options["file"]) as path, on_disk(options.get("registration")) as registration:
+        return import_contours(
+            visit,
+            path,
+            roles=roles,
+            author=author,
+            registration=registration,
+            aligned=options["aligned"],
+            prescription_gy=options.get("prescription_gy"),
+        )

@@ -1,0 +1,173 @@
+"""One segmentation, in each of the formats in which it leaves LIT."""
+
+import io
+import re
+import tempfile
+import zipfile
+from collections.abc import Collection, Mapping
+from datetime import date, datetime, time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from django.utils import timezone
+
+from inference.errors import LitError
+from inference.measure import structure_mask
+from inference.radiotherapy.targets import PRESETS, Margins, Target, choose_margins, make_targets
+from inference.volume import Volume
+from tracking.exports.sharing import date_shift, shared_code
+from tracking.models.patients import MEASURED, Visit
+from tracking.models.scans import Segmentation
+from tracking.models.scans import Source as Origin
+from tracking.series import input_checksums
+from tracking.storage import load_volume
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from inference.radiotherapy.source import Provenance, Source
+
+# In the order of sending: each refers to those before it.
+DICOM_OBJECTS = {"images": "Images", "rtstruct": "RTSTRUCT", "seg": "SEG", "report": "Measurement report"}
+FORMATS = {
+    "rtstruct": "rtstruct.dcm",
+    "seg": "seg.dcm",
+    "report": "report.dcm",
+    "dicom": "dicom.zip",
+    "nifti": "seg.nii.gz",
+    "masks": "masks.zip",
+}
+MARGINS = {"ctv_low_mm": "CTV around GTV1", "ctv_high_mm": "CTV around GTV2", "ptv_mm": "PTV around each CTV"}
+
+
+def export_of(visit: Visit, options: Mapping[str, Any]) -> "VisitExport":
+    """From the options that the page, the API and the command share: version, preset, the MARGINS and share."""
+    version = options.get("version")
+    segmentation = visit.segmentations.filter(version=version).first() if version else visit.segmentation
+    if segmentation is None:
+        raise LitError(f"This visit has no version {version}." if version else "This visit has no segmentation.")
+    margins = choose_margins(options["preset"], **{name: options.get(name) for name in MARGINS})
+    return VisitExport(segmentation, margins=margins, share=options["share"])
+
+
+class VisitExport:
+    def __init__(self, segmentation: Segmentation, *, margins: Margins = PRESETS["gtv"], share: bool = False) -> None:
+        self.segmentation, self.visit, self.margins, self.share = segmentation, segmentation.visit, margins, share
+        if segmentation.quality not in MEASURED:
+            raise LitError("This segmentation failed quality control, so it is not exported.")
+        if segmentation.input_sha256 != input_checksums(self.visit):
+            raise LitError(f"Version {segmentation.version} was made from other scans than the visit now has.")
+        self.series = self.visit.series.get(sequence=segmentation.reference)
+        self.known = [name for name, volume_ml in segmentation.volumes_ml.items() if volume_ml is not None]
+
+    @property
+    def date(self) -> date:
+        return self.visit.date + date_shift(self.visit.patient_id) if self.share else self.visit.date
+
+    @property
+    def has_hospital_uids(self) -> bool:
+        """Whether the objects refer to images that the hospital's systems hold already."""
+        return bool(self.series.originals) and self.visit.patient.project.keep_identity and not self.share
+
+    @property
+    def usual_objects(self) -> list[str]:
+        return ["rtstruct"] if self.has_hospital_uids else ["images", "rtstruct"]
+
+    def filename(self, format: str) -> str:
+        code = re.sub(r"[^\w-]", "_", shared_code(self.visit.patient_id) if self.share else self.visit.patient.code)
+        return f"{code}_{self.date}_v{self.segmentation.version}_{FORMATS[format]}"
+
+    def content(self, format: str) -> bytes:
+        if format == "nifti":
+            return _nifti(self.labels)
+        if format == "masks":
+            return _zipped(self._masks(), zipfile.ZIP_STORED)
+        if format == "dicom":
+            objects = set(DICOM_OBJECTS) - (set() if self.labels.array.any() else {"rtstruct"})
+            return _zipped(self.dicom_files(objects), zipfile.ZIP_DEFLATED)
+        return self.dicom_files([format])[FORMATS[format]]
+
+    def dicom_files(self, objects: Collection[str]) -> dict[str, bytes]:
+        from inference.radiotherapy.source import encode
+        from tracking.exports.source_images import source_images
+
+        source = source_images(self.series, share=self.share, pixels="images" in objects)
+        labels = _on_grid(self.labels, source.grid)
+        files = {}
+        if "images" in objects:
+            files |= {f"images/{number:04}.dcm": encode(image) for number, image in enumerate(source.files, start=1)}
+        if "rtstruct" in objects:
+            from inference.radiotherapy.rtstruct import write_rtstruct
+
+            provenance = self._provenance(source)
+            files[FORMATS["rtstruct"]] = write_rtstruct(self._targets(labels), source=source, provenance=provenance)
+        if {"seg", "report"} & set(objects):
+            built = self._seg_and_report(labels, source)
+            files |= {FORMATS[name]: encode(dataset) for name, dataset in built.items() if name in objects}
+        return files
+
+    @cached_property
+    def labels(self) -> Volume:
+        return load_volume(self.segmentation.labels)
+
+    def _seg_and_report(self, labels: Volume, source: "Source") -> dict[str, "Dataset"]:
+        from inference.radiotherapy.measurement_report import build_report
+        from inference.radiotherapy.seg import build_seg
+
+        provenance = self._provenance(source)
+        seg = build_seg(labels.array, known=self.known, source=source, provenance=provenance)
+        report = build_report(self.segmentation.volumes_ml, seg=seg, source=source, provenance=provenance)
+        return {"seg": seg, "report": report}
+
+    def _targets(self, labels: Volume) -> list[Target]:
+        brain = None
+        if self.margins.has_ctv and self.segmentation.brain:
+            brain = _on_grid(load_volume(self.segmentation.brain), labels).array
+        return make_targets(labels, brain=brain, known=self.known, margins=self.margins)
+
+    def _masks(self) -> dict[str, bytes]:
+        masks = {name: structure_mask(self.labels.array, name) for name in self.known}
+        if self.margins.has_ctv:
+            masks |= {target.name: target.mask for target in self._targets(self.labels) if target.kind != "GTV"}
+        files = {f"{name}.nii.gz": _nifti(self.labels.with_array(mask.view(np.uint8))) for name, mask in masks.items()}
+        with self.series.file.open() as scan:
+            return files | {"seg.nii.gz": _nifti(self.labels), f"{self.series.sequence}.nii.gz": scan.read()}
+
+    def _provenance(self, source: "Source") -> "Provenance":
+        from inference.radiotherapy.source import Provenance
+
+        made = self.segmentation
+        by_model = made.source == Origin.MODEL
+        return Provenance(
+            key=f"{source.header.SeriesInstanceUID} {made.version} {made.sha256}",
+            # A shifted time of processing would give the shift away to anyone who knows the true one.
+            created=datetime.combine(self.date, time()) if self.share else timezone.localtime(made.created_at),
+            algorithm=f"LIT {made.model_name if by_model else made.source}"[:64],
+            by_hand=not by_model,
+        )
+
+
+def _on_grid(volume: Volume, grid: Volume) -> Volume:
+    """The same voxels, in the order of the DICOM slices."""
+    from inference.resampling import resample
+
+    return grid.with_array(volume.array) if volume.same_grid(grid) else resample(volume, onto=grid, nearest=True)
+
+
+def _nifti(volume: Volume) -> bytes:
+    from inference.formats.nifti import write_nifti
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "mask.nii.gz")
+        write_nifti(volume, path)
+        return path.read_bytes()
+
+
+def _zipped(files: Mapping[str, bytes], compression: int) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression, compresslevel=1) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()

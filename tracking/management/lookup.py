@@ -1,0 +1,23 @@
+"""Finding what a command's options name."""
+
+from datetime import date
+
+from django.db.models import QuerySet
+
+from inference.errors import LitError
+from tracking.database import migrate
+from tracking.models.accounts import Project
+from tracking.models.patients import Visit
+
+
+def find_project(name: str) -> Project:
+    migrate()
+    project = Project.objects.filter(name=name).first()
+    if project is None:
+        raise LitError(f"There is no project named {name}.")
+    return project
+
+
+def find_visits(project: Project, *, code: str | None, day: date | None) -> QuerySet[Visit]:
+    given = {lookup: value for lookup, value in {"patient__code": code, "date": day}.items() if value}
+    return Visit.objects.filter(patient__project=project, **given).select_related("patient__project", "segmentation")
