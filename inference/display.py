@@ -46,8 +46,8 @@ def display_window(scan: Volume) -> tuple[float, float]:
     black = float(np.percentile(values, 1))
     head = np.argwhere(_head(values))
     central = head[(np.abs(head - head.mean(axis=0)) <= np.ptp(head, axis=0) * BRAIN_FRACTION / 2 + 1).all(axis=1)]
-    usual, brightest = np.percentile(values[tuple((central if len(central) else head).T)], [50, 99.7]) - black
-    return black, black + (float(max(2 * usual, min(brightest, 3.5 * usual))) or 1.0)
+    usual, brightest = np.percentile(values[tuple((central if len(central) else head).T)], [50, 99.9]) - black
+    return black, black + (float(max(2 * usual, min(brightest, 4 * usual))) or 1.0)
 
 
 def to_bytes(scan: Volume, window: tuple[float, float]) -> Volume:

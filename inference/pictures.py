@@ -109,7 +109,7 @@ def _cut_labels(labels: Volume, points: np.ndarray) -> np.ndarray:
 
 def _paint(gray: np.ndarray, labels: np.ndarray, *, fill: bool) -> Image.Image:
     pixels = np.repeat(gray[:, :, None], 3, axis=2)
-    thickness = max(1, round(len(gray) / 400))
+    thickness = max(1, round(len(gray) / 280))
     for rank, label in enumerate(OUTLINE_ORDER):
         color = np.array(ImageColor.getrgb(COLORS[label.name.lower()]))
         own = labels == label.value

@@ -22,7 +22,7 @@ function layOut() {
   );
   byId("stage").replaceChildren(...panes.map((pane) => pane.element));
   box.setPanes(panes);
-  return Promise.all(panes.map((pane) => library.fill(pane)));
+  library.fill(panes);
 }
 
 function showState(mask, saving) {

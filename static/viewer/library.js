@@ -23,8 +23,14 @@ export class Library {
     }
   }
 
-  /** Loads a pane's scan and labels, or says in the pane why it cannot. */
-  async fill(pane) {
+  /** Loads each pane's scan and labels, or says in the pane why it cannot. */
+  async fill(panes) {
+    // Browsers make six requests at a time, and the pictures must not queue behind the volumes.
+    await Promise.allSettled(panes.map((pane) => pane.element.querySelector("img")?.decode()));
+    for (const pane of panes) if (pane.element.isConnected) this.#fill(pane);
+  }
+
+  async #fill(pane) {
     const { sequences, labels: labelsUrl } = pane.visit;
     if (!sequences[pane.sequence]) return pane.say("This visit has no such sequence.");
     try {

@@ -49,7 +49,7 @@ export class Lightbox {
   }
 
   reset() {
-    Object.assign(this.view, { center: this.grid.middle, zoom: 1, azimuth: 160, elevation: 25 });
+    Object.assign(this.view, { center: this.grid.middle, zoom: 1, azimuth: 180, elevation: 30 });
     this.windows = {};
     this.redraw();
   }
@@ -96,11 +96,15 @@ export class Lightbox {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.floor(size * devicePixelRatio));
     // Setting the size also clears the canvas and its transform.
     const context = Object.assign(canvas, { width, height }).getContext("2d");
+    const { view, renderer } = this;
     if (pane.plane === "3d") {
-      this.renderer.drawSolid(context, this.#solid(pane), this.view);
+      const { key, texture } = this.#solid(pane);
+      pane.drawBackdrop([key, view.azimuth, view.elevation, view.zoom], (onto) => renderer.drawSolid(onto, texture, view));
     } else {
-      const projection = this.projection(pane);
-      this.renderer.drawSlice(context, pane.scan.texture, projection, this.windowOf(pane.sequence));
+      const [projection, window] = [this.projection(pane), this.windowOf(pane.sequence)];
+      pane.drawBackdrop([projection.index, view.center, view.zoom, window], (onto) =>
+        renderer.drawSlice(onto, pane.scan.texture, projection, window),
+      );
       context.scale(width / projection.width, height / projection.height);
       const painter = new Painter(context, projection);
       this.annotate(painter, pane);
@@ -113,7 +117,7 @@ export class Lightbox {
   }
 
   #solid(pane) {
-    const structures = this.structures.filter(({ hidden }) => !hidden);
+    const structures = this.structures.filter(({ hidden, name }) => !hidden && !(name === "flair" && pane.sequence === "t1c"));
     const sliceIndex = this.view.point[2];
     const key = JSON.stringify([structures, sliceIndex]);
     if (pane.solid?.key !== key) {
@@ -123,6 +127,6 @@ export class Lightbox {
       renderer.release(pane.solid?.texture);
       pane.solid = { key, texture: renderer.upload(voxels, { solid: true }) };
     }
-    return pane.solid.texture;
+    return pane.solid;
   }
 }

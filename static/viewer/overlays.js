@@ -1,8 +1,11 @@
 // What is drawn over a slice. These are vectors, so they stay sharp at any zoom.
 
+import { clamp } from "./grid.js";
+
 const INK = "#d7d7d7";
 const MEASURE = "#f5f5f5";
-const FONT = "12px system-ui, sans-serif";
+const FONT = "11px Inter, system-ui, sans-serif";
+const FILL_OPACITY = 0.33;
 const SCALE_BAR_MM = [50, 20, 10, 5, 2, 1];
 
 /** The border between the values that `inside` accepts and the rest, half way between voxel centres. */
@@ -51,19 +54,19 @@ export class Painter {
   /** Structures come outermost first. Each outline takes in those after it, so a shared border is drawn once. */
   structures(labels, structures, { fill = false } = {}) {
     const slice = this.#slice(labels);
-    if (fill) this.fill(labels, structures, 0.33);
+    const width = clamp(0.6 * this.projection.pixelsPerMm, 0.9, 1.6);
+    if (fill) this.fill(labels, structures);
     structures.forEach(({ value, color }, rank) => {
       if (!slice.values.includes(value)) return;
       const within = structures.slice(rank).map((structure) => structure.value);
-      this.#stroke(this.#onScreen(border(slice, (label) => within.includes(label))), color, 1.4);
+      this.#stroke(this.#onScreen(border(slice, (label) => within.includes(label))), color, width);
     });
   }
 
-  fill(voxels, classes, opacity) {
+  fill(voxels, classes) {
     const slice = this.#slice(voxels);
-    this.context.globalAlpha = opacity;
-    for (const { value, color } of classes) {
-      this.context.fillStyle = color;
+    for (const { value, color, opacity = FILL_OPACITY } of classes) {
+      Object.assign(this.context, { fillStyle: color, globalAlpha: opacity });
       this.context.fill(this.#onScreen(area(slice, value)));
     }
     this.context.globalAlpha = 1;

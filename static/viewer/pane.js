@@ -3,6 +3,8 @@
 export class Pane {
   scan = null;
   labels = null;
+  #backdrop = document.createElement("canvas");
+  #backdropKey = null;
 
   /** `poster` is a picture that stands in until the scan is drawn. */
   constructor({ visit, sequence, plane, poster }) {
@@ -21,6 +23,15 @@ export class Pane {
   show(scan, labels) {
     Object.assign(this, { scan, labels });
     this.element.querySelector("[role=status]").hidden = true;
+  }
+
+  /** The image under the overlays is rendered only when its `inputs` change, and not for every move of a brush. */
+  drawBackdrop(inputs, render) {
+    const { width, height } = this.canvas;
+    const key = JSON.stringify([width, height, inputs]);
+    if (key !== this.#backdropKey) render(Object.assign(this.#backdrop, { width, height }).getContext("2d"));
+    this.#backdropKey = key;
+    this.canvas.getContext("2d").drawImage(this.#backdrop, 0, 0);
   }
 
   say(text) {

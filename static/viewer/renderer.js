@@ -79,7 +79,7 @@ export class Renderer {
     Object.assign(this.nv.scene, {
       renderAzimuth: view.azimuth,
       renderElevation: view.elevation,
-      volScaleMultiplier: 1.35 * view.zoom,
+      volScaleMultiplier: 1.45 * view.zoom,
     });
     this.#draw(context, texture, niivue.SLICE_TYPE.RENDER);
   }

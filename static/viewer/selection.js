@@ -3,18 +3,20 @@
 export const MOST_VISITS = 5;
 
 export class Selection {
-  /** Starts with the opened visit and those just before it, or just after where there are too few. */
-  constructor(visits, opened, count) {
-    const last = Math.max(visits.indexOf(opened), count - 1);
-    Object.assign(this, { visits, current: opened, shown: visits.slice(last + 1 - count, last + 1), room: count });
+  constructor(visits, opened, room) {
+    Object.assign(this, { visits, room, shown: [] });
+    this.open(opened);
   }
 
-  /** Reads a visit, which takes the place of the farthest one if there is no room for it. */
-  open(visit, room = this.room) {
-    const distance = (other) => Math.abs(this.visits.indexOf(other) - this.visits.indexOf(visit));
-    const kept = [...new Set([visit, ...this.shown])].sort((a, b) => distance(a) - distance(b)).slice(0, room);
-    this.shown = this.visits.filter((other) => kept.includes(other));
+  /** A visit that is not on screen comes with those that its scores compare it with, and then its neighbours. */
+  open(visit) {
     this.current = visit;
+    if (this.shown.includes(visit)) return;
+    const place = this.visits.indexOf(visit);
+    const compared = visit.compared.flatMap((id) => this.visits.filter((other) => other.id === id));
+    const wanted = new Set([visit, ...compared, ...this.visits.slice(0, place).reverse(), ...this.visits.slice(place)]);
+    const kept = [...wanted].slice(0, this.room);
+    this.shown = this.visits.filter((other) => kept.includes(other));
   }
 
   step(by) {
@@ -27,7 +29,7 @@ export class Selection {
     const others = this.shown.filter((other) => other !== this.current && other !== visit);
     const kept = this.shown.includes(visit) ? others : [visit, ...others.slice(2 - MOST_VISITS)];
     this.shown = this.visits.filter((other) => other === this.current || kept.includes(other));
-    this.room = this.shown.length;
+    this.room = Math.max(this.shown.length, 2);
   }
 
   before(visit) {

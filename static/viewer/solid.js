@@ -1,7 +1,7 @@
 // The voxels of the 3D view: a glass head, the current axial slice, and the lesion lit from above.
 
 const GLASS_ALPHA = 4;
-const SLICE_ALPHA = 150;
+const SLICE_ALPHA = 110;
 const HALO_ALPHA = 22;
 const AIR = 25;
 
@@ -30,7 +30,7 @@ export function solidVoxels({ grid, shape, scan, labels, structures, sliceIndex 
           const light = 1.05 - 0.14 * lightSteps.filter((step) => isSolid(offset + step)).length;
           voxels.set([...look.rgb.map((part) => part * light), look.haze ? HALO_ALPHA : 255], at);
         } else {
-          voxels[at] = voxels[at + 1] = voxels[at + 2] = scan[offset] * 1.5;
+          voxels[at] = voxels[at + 1] = voxels[at + 2] = scan[offset] * (z === sliceZ ? 1.6 : 2.6);
           voxels[at + 3] = scan[offset] < AIR ? 0 : z === sliceZ ? SLICE_ALPHA : GLASS_ALPHA;
         }
         at += 4;

@@ -27,9 +27,9 @@ let ruler = null;
 
 function changeUrl(pane) {
   const earlier = selection.before(pane.visit);
-  const comparable = [earlier, pane.visit].every((visit) => visit?.registered && visit.sequences.t1c);
+  const comparable = [earlier, pane.visit].every((visit) => visit?.registered && (visit.sequences.t1c || pane.sequence !== "t1c"));
   if (!isOn("change") || !comparable) return null;
-  return `${pane.visit.change}&earlier=${earlier.id}&structure=${pane.sequence === "t1c" ? "enhancing" : "flair"}`;
+  return `${pane.visit.change}&earlier=${earlier.id}&sequence=${pane.sequence}`;
 }
 
 function loadExtras() {
@@ -57,7 +57,7 @@ function loadExtras() {
 box.annotate = (painter, pane) => {
   const { grid } = box;
   const showsChange = changeUrl(pane) && pane.change;
-  if (showsChange) painter.fill(pane.change, page.changes, 0.6);
+  if (showsChange) painter.fill(pane.change, page.changes);
   else drawLabels(painter, pane);
   if (isOn("change")) {
     painter.text(showsChange ? `Change since ${selection.before(pane.visit).date}` : "No change map", 6, 30, "left");
@@ -102,7 +102,7 @@ function layOut() {
   box.setPanes(panes);
   // The browser fetches in this order, so the visit being read comes first.
   const isCurrent = (pane) => pane.visit === selection.current;
-  for (const pane of panes.toSorted((a, b) => isCurrent(b) - isCurrent(a))) library.fill(pane);
+  library.fill(panes.toSorted((a, b) => isCurrent(b) - isCurrent(a)));
   loadExtras();
 }
 
@@ -140,6 +140,7 @@ const rulerTool = () => (pane, from) => {
 const tools = { crosshair: crosshairTool, window: windowTool, pan: panTool, ruler: rulerTool };
 
 onChoice("plane", layOut);
+byId("headings").addEventListener("htmx:afterSettle", layOut);
 onChoice("tool", (name) => {
   box.tool = name === "crosshair" ? null : tools[name](box);
   ruler = null;

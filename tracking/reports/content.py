@@ -110,10 +110,11 @@ def volume_text(volume_ml: float | None) -> str:
 
 
 def change_text(now_ml: float | None, then_ml: float | None) -> str:
-    """Such as "12.0 mL (+25%)": the earlier volume, and the change since."""
+    """Such as "+25% from 12.0 mL"."""
     if now_ml is None or then_ml is None:
-        return volume_text(then_ml)
-    return f"{volume_text(then_ml)} ({percent_text(Decimal(str(then_ml)), Decimal(str(now_ml)))})"
+        return "not comparable"
+    percent = "up" if now_ml and not then_ml else percent_text(Decimal(str(then_ml)), Decimal(str(now_ml)))
+    return f"{percent} from {volume_text(then_ml)}"
 
 
 def structure_name(structure: str) -> str:
@@ -169,7 +170,9 @@ def _lesions(visit: Visit) -> list[str]:
         lines.append(f"{len(rest)} more, together {volume_text(sum(lesion.volume_ml for lesion in rest))}.")
     if summary.new_lesion is False:
         lines.append("No new enhancing lesion.")
-    return [*lines, *filter(None, [summary.note])]
+    if summary.note:
+        lines.append(f"New lesions cannot be ruled out: {summary.note}.")
+    return lines
 
 
 def _lesion(lesion: Lesion) -> str:
@@ -178,31 +181,29 @@ def _lesion(lesion: Lesion) -> str:
         return f"{name}: no longer seen."
     facts = [
         volume_text(lesion.volume_ml),
-        f"{lesion.long_mm:.0f} x {lesion.short_mm:.0f} mm",
+        f"{lesion.long_mm:.1f} x {lesion.short_mm:.1f} mm",
         "" if lesion.measurable else "not measurable",
         "" if lesion.status in ("followed", "baseline") else lesion.get_status_display().lower(),
-        f"was {change_text(lesion.volume_ml, lesion.previous_ml)}" if lesion.previous_ml else "",
+        change_text(lesion.volume_ml, lesion.previous_ml) if lesion.previous_ml else "",
         "outside the radiation field" if lesion.is_new and lesion.outside_field else "",
     ]
     return f"{name}: {', '.join(filter(None, facts))}."
 
 
 def _scores(row: VisitRow, assessment: Assessment) -> list[Score]:
-    def score(scheme: str, label: str, meaning: str, automatic: str, reason: str, rules: str) -> Score:
-        reasons = [f"{reason} [rules: {rules}]"]
+    def score(scheme: str, label: str, meaning: str, automatic: str, reason: str) -> Score:
+        reasons = [reason]
         if label != automatic and row.sign_off:
             reasons = [
                 f"Overruled by {row.sign_off.signed_by}: {row.sign_off.reason}",
-                f"Automatic score: {automatic or 'none'}. {reasons[0]}",
+                f"Automatic score: {automatic or 'none'}. {reason}",
             ]
         return Score(scheme=scheme, label=label, meaning="" if meaning == label else meaning, reasons=reasons)
 
     btrads_meaning, rano_meaning = btrads.MEANINGS.get(row.btrads, ""), rano.MEANINGS.get(row.rano.split(" ")[0], "")
     return [
-        score(
-            "BT-RADS", row.btrads, btrads_meaning, assessment.btrads, assessment.btrads_reason, assessment.btrads_rules
-        ),
-        score("RANO", row.rano, rano_meaning, assessment.rano, assessment.rano_reason, assessment.rano_rules),
+        score("BT-RADS", row.btrads, btrads_meaning, assessment.btrads, assessment.btrads_reason),
+        score("RANO", row.rano, rano_meaning, assessment.rano, assessment.rano_reason),
     ]
 
 

@@ -28,8 +28,8 @@ def report_text(report: Report) -> str:
 def _volume(report: Report, structure: str) -> str:
     now_ml = report.volumes_ml[structure]
     earlier = [
-        f"{name.lower()} {change_text(now_ml, visit.volumes_ml[structure])}"
+        f"{change_text(now_ml, visit.volumes_ml[structure])} at {name.lower()}"
         for name, visit in report.comparisons.items()
-        if visit.volumes_ml[structure] is not None and (name == "Prior" or structure == "enhancing")
+        if None not in (now_ml, visit.volumes_ml[structure]) and (name == "Prior" or structure == "enhancing")
     ]
     return f"{structure_name(structure)}: {'; '.join([volume_text(now_ml), *earlier])}."

@@ -9,12 +9,13 @@ from django.urls import reverse
 
 from inference.display import WHITE
 from inference.labels import COLORS, SEQUENCE_NAMES, STRUCTURE_NAMES
-from inference.lesions.change import CHANGE_COLORS
+from inference.lesions.change import CHANGE_COLORS, Change
 from inference.pictures import OUTLINE_ORDER
 from tracking.contours.fields import radiation_field
 from tracking.lesions.alignment import current_alignment, visit_to_visit
 from tracking.models.patients import Patient, Visit
 from tracking.models.scans import Segmentation
+from tracking.reading.timeline import VisitRow
 from tracking.templatetags.lit import day
 from tracking.viewer.layers import DOSE_STEP_GY, Placement, shared_placement
 from tracking.viewer.pictures import lesion_point, shown_series
@@ -30,15 +31,20 @@ def viewable_visits(patient: Patient) -> list[Visit]:
     return found
 
 
-def describe_comparison(visits: list[Visit], opened: Visit) -> dict[str, Any]:
+def describe_comparison(visits: list[Visit], opened: Visit, rows: dict[int, VisitRow]) -> dict[str, Any]:
     frame = _current(_frame_visit(visits, opened))
     placements = {visit: shared_placement(_current(visit), frame=frame) for visit in visits}
     return _describe_look() | {
         "opened": opened.pk,
         "center": placements[opened].points(lesion_point(_current(opened))),
-        "visits": [_describe_visit(visit, frame, placement) for visit, placement in placements.items()],
+        "visits": [_describe_visit(visit, rows[visit.pk], frame, placement) for visit, placement in placements.items()],
         "changes": [
-            {"value": change.value, "title": change.name.capitalize(), "color": color}
+            {
+                "value": change.value,
+                "title": change.name.capitalize(),
+                "color": color,
+                "opacity": 0.25 if change == Change.STABLE else 0.65,
+            }
             for change, color in CHANGE_COLORS.items()
         ],
         "dose": _describe_dose(opened.patient, frame),
@@ -114,15 +120,16 @@ def _describe_layers(segmentation: Segmentation, query: str) -> dict[str, Any]:
     }
 
 
-def _describe_visit(visit: Visit, frame: Segmentation, placement: Placement) -> dict[str, Any]:
+def _describe_visit(visit: Visit, row: VisitRow, frame: Segmentation, placement: Placement) -> dict[str, Any]:
     summary = getattr(visit, "lesion_summary", None)
     lesions = summary.lesions.all() if summary and summary.segmentation_id == visit.segmentation_id else []
     return _describe_layers(_current(visit), f"frame={frame.pk}") | {
+        "compared": [other.pk for other in (row.prior, row.nadir, row.baseline) if other],
         "registered": placement.registered,
-        "panel": reverse("viewer-panel", args=[visit.pk]),
+        "panel": f"{reverse('viewer-panel', args=[visit.pk])}?shown={visit.segmentation_id}",
         "lesions": [
             {
-                "label": f"L{lesion.number}: {lesion.long_mm:.0f} × {lesion.short_mm:.0f} mm",
+                "label": f"L{lesion.number}: {lesion.long_mm:.1f} × {lesion.short_mm:.1f} mm",
                 "center": placement.points(np.mean(lesion.long_ends, axis=0)),
                 "long": placement.points(lesion.long_ends),
                 "short": placement.points(lesion.short_ends),

@@ -11,8 +11,15 @@ from tracking.access import found, get_segmentation
 from tracking.contours.fields import radiation_field
 from tracking.lesions.changes import visit_change_map
 from tracking.models.scans import Segmentation
-from tracking.storage import load_volume
-from tracking.viewer.layers import Placement, dose_layer, mask_layer, own_placement, scan_layer, shared_placement
+from tracking.viewer.layers import (
+    Placement,
+    dose_layer,
+    labels_layer,
+    mask_layer,
+    own_placement,
+    scan_layer,
+    shared_placement,
+)
 from tracking.viewer.pictures import picture, picture_pair
 
 
@@ -53,7 +60,7 @@ def scan(request: HttpRequest, segmentation: Segmentation) -> bytes:
 
 @layer_view
 def labels(request: HttpRequest, segmentation: Segmentation) -> bytes:
-    return mask_layer(load_volume(segmentation.labels), _placement(request, segmentation))
+    return labels_layer(segmentation, _placement(request, segmentation))
 
 
 @layer_view
@@ -62,7 +69,8 @@ def change(request: HttpRequest, segmentation: Segmentation) -> bytes:
     if visit.segmentation_id != segmentation.pk:
         raise LitError("This visit has a newer segmentation. Reload the page to see it.")
     earlier = found(visit.patient.visits.all(), pk=request.GET.get("earlier"))
-    structure = "flair" if request.GET.get("structure") == "flair" else "enhancing"
+    # FLAIR shows the whole lesion. Its own label would seem to shrink wherever the core grew into it.
+    structure = "enhancing" if request.GET.get("sequence") == "t1c" else "gtv1"
     return mask_layer(visit_change_map(visit, earlier=earlier, structure=structure), _placement(request, segmentation))
 
 

@@ -63,8 +63,12 @@ def scan_layer(segmentation: Segmentation, sequence: str, placement: Placement) 
         moved = resample(levels, onto=grid, onto_to_volume=grid_to_scan)
         return _encode(moved.with_array(np.rint(moved.array)))
 
-    place = hashlib.sha256(np.concatenate([grid_to_scan, grid.affine, grid.shape], axis=None).round(4).tobytes())
-    return cached(segmentation.visit, f"{series.sha256[:12]}-{place.hexdigest()[:12]}.nii.gz", make)
+    return cached(segmentation.visit, _filename(series.sha256, grid, grid_to_scan), make)
+
+
+def labels_layer(segmentation: Segmentation, placement: Placement) -> bytes:
+    name = _filename(segmentation.sha256, placement.grid, placement.grid_to_visit)
+    return cached(segmentation.visit, name, lambda: mask_layer(load_volume(segmentation.labels), placement))
 
 
 def mask_layer(mask: Volume, placement: Placement) -> bytes:
@@ -80,6 +84,11 @@ def dose_layer(field: RadiationField, placement: Placement) -> bytes:
         return mask_layer(load_field(field), placement)
     gy = placement.carry(dose, nearest=False)
     return _encode(gy.with_array(np.rint(gy.array / DOSE_STEP_GY).clip(0, 255)))
+
+
+def _filename(sha256: str, grid: Volume, grid_to_source: np.ndarray) -> str:
+    place = hashlib.sha256(np.concatenate([grid_to_source, grid.affine, grid.shape], axis=None).round(4).tobytes())
+    return f"{sha256[:12]}-{place.hexdigest()[:12]}.nii.gz"
 
 
 def _middle(grid: Volume) -> np.ndarray:

@@ -31,8 +31,8 @@ def viewer(request: HttpRequest, patient_id: int) -> HttpResponse:
     opened = visits.get(request.GET.get("visit", list(visits)[-1]))
     if opened is None:
         return _nothing(request, patient, NOT_SEGMENTED)
-    data = describe_comparison(list(visits.values()), opened)
     rows = {row.visit.pk: row for row in visit_rows(patient)}
+    data = describe_comparison(list(visits.values()), opened, rows)
     columns = [{"row": rows[visit["id"]], "registered": visit["registered"]} for visit in data["visits"]]
     context = {"patient": patient, "data": data, "columns": columns}
     return render(request, "viewer/viewer.html", context | _panel_context(request, opened))
@@ -40,7 +40,11 @@ def viewer(request: HttpRequest, patient_id: int) -> HttpResponse:
 
 @require_safe
 def viewer_panel(request: HttpRequest, visit_id: int) -> HttpResponse:
-    return render(request, "viewer/reading.html", _panel_context(request, get_visit(request, visit_id)))
+    visit = get_visit(request, visit_id)
+    if request.GET.get("shown") != str(visit.segmentation_id):
+        # Scores must not be signed beside the outlines of an older version.
+        return render(request, "viewer/overtaken.html", {"visit": visit})
+    return render(request, "viewer/reading.html", _panel_context(request, visit))
 
 
 @require_safe

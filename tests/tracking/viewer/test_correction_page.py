@@ -1,0 +1,165 @@
+"""The correction page in Chromium. Places are found in the pixels on screen, never asked of the page's own code."""
+
+import nibabel as nib
+import numpy as np
+import pytest
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from inference.labels import Label
+from tests.browser import log_in
+from tests.grids import LESION, MIDDLE, head_on, ras_points
+from tests.viewing import bright, drag, on_screen, pixels, visit_with, wait_for_panes
+from tracking.viewer.corrections import join_editors, save_correction
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def edit(page, live_server, physician):
+    def open_page(visit):
+        log_in(page, live_server.url, physician.username)
+        page.goto(live_server.url + reverse("correct", args=[visit.pk]))
+        wait_for_panes(page, 2)
+        expect(page.get_by_role("button", name="Brush")).to_be_enabled()
+        page.keyboard.press("x")
+
+    return open_page
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def save(page, visit):
+    version = visit.segmentations.count() + 1
+    page.keyboard.press("Control+s")
+    expect(page.locator("#save-state")).to_have_text(f"Version {version}", timeout=30_000)
+    return nib.load(visit.segmentations.last().labels.path)
+
+
+def voxels(image):
+    return np.asarray(image.dataobj)
+
+
+def shown_ml(page, label):
+    return float(page.locator(f"[data-volume='{label:d}']").text_content())
+
+
+@pytest.mark.parametrize("grid", ["lps", "ras", "oblique"])
+def test_a_drawn_voxel_lands_at_the_right_place_in_the_patient(page, edit, patient, grid):
+    scan, labels = head_on(grid, lesion_mm=0)
+    points = ras_points(scan)
+    marker = np.unravel_index(np.linalg.norm(points - LESION, axis=-1).argmin(), scan.shape)
+    scan.array[marker] = 2000
+    # The page opens on the lesion, which is the one bright voxel.
+    labels.array[marker] = Label.FLAIR
+    visit = visit_with(patient, scan, labels)
+    edit(visit)
+    press(page, "b", *"[[[[[[")
+
+    for plane, key, label, pane in [
+        ("1", "6", Label.ENHANCING, 0),
+        ("2", "8", Label.NECROTIC, 1),
+        ("3", "9", Label.CAVITY, 0),
+    ]:
+        press(page, plane, "h", key)
+        page.mouse.move(0, 0)
+        wait_for_panes(page, 2)
+        image = pixels(page, pane)
+        spot = bright(image).mean(axis=0)
+        assert (spot < np.array(image.shape[1::-1]) / 2).all(), "right, front and top are left and up on screen"
+        page.mouse.click(*on_screen(page, spot, pane))
+        saved = save(page, visit)
+        drawn = np.argwhere(voxels(saved))
+        assert len(drawn) == 1 and voxels(saved)[marker] == label
+        assert nib.affines.apply_affine(saved.affine, drawn[0]) == pytest.approx(points[marker], abs=1e-3)
+        # The next plane is drawn in after zooming and panning.
+        press(page, "+")
+        drag(page, (200, 200), (187, 179), button="middle")
+
+
+def test_each_tool_changes_what_it_says_and_can_be_undone(page, edit, patient):
+    scan, truth = head_on("oblique")
+    speck = np.linalg.norm(ras_points(scan) - (MIDDLE - [15, 15, 10]), axis=-1) < 4
+    labels = truth.with_array(np.where(speck, Label.FLAIR, truth.array).astype(np.uint8))
+    visit = visit_with(patient, scan, labels)
+    edit(visit)
+    whole_ml = pytest.approx(truth.ml(truth.array), abs=0.01)
+    lesion = bright(pixels(page))
+    middle, radius = lesion.mean(axis=0), np.ptp(lesion[:, 0]) / 2
+
+    press(page, "e")
+    drag(page, middle - [radius, 0], middle + [radius, 0])
+    erased_ml = shown_ml(page, Label.ENHANCING)
+    assert 0.1 < truth.ml(truth.array) - erased_ml < 0.6
+    press(page, "Control+z")
+    assert shown_ml(page, Label.ENHANCING) == whole_ml
+    expect(page.locator("#save")).to_be_disabled()
+    press(page, "Control+Shift+z")
+    assert shown_ml(page, Label.ENHANCING) == erased_ml
+
+    press(page, "Control+z", "r", "9")
+    page.mouse.click(*on_screen(page, middle))
+    assert (shown_ml(page, Label.ENHANCING), shown_ml(page, Label.CAVITY)) == (0, whole_ml)
+    press(page, "d")
+    page.mouse.click(*on_screen(page, middle))
+    assert np.array_equal(voxels(save(page, visit)) > 0, speck)
+
+    press(page, "t", "6")
+    drag(page, middle, middle + [1.7 * radius, 0])
+    assert shown_ml(page, Label.ENHANCING) == whole_ml
+    page.locator("#threshold-level").fill("0")
+    assert shown_ml(page, Label.ENHANCING) > 3 * truth.ml(truth.array)
+    page.locator("#threshold-level").fill("150")
+    assert np.array_equal(voxels(save(page, visit)), labels.array)
+
+    page.get_by_role("button", name="Restore version 2").click()
+    expect(page.locator("#save-state")).to_have_text("Version 4")
+    visit.refresh_from_db()
+    assert visit.enhancing_ml == 0
+
+
+def test_unsaved_work_survives_leaving_a_lost_session_and_a_second_editor(
+    page, edit, live_server, patient, physician, researcher
+):
+    page.allowed_errors += ["ERR_INTERNET_DISCONNECTED", "409"]
+    scan, labels = head_on("lps")
+    visit = visit_with(patient, scan, labels)
+    join_editors(visit, researcher)
+    edit(visit)
+    expect(page.locator("#others")).to_contain_text(researcher.username)
+    press(page, "b", "9")
+    drag(page, (300, 400), (330, 400))
+    drawn_ml = shown_ml(page, Label.CAVITY)
+    expect(page.locator("#save-state")).to_have_text("Not saved")
+
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    page.get_by_role("link", name="Back to the viewer").click(no_wait_after=True)
+    page.context.set_offline(True)
+    press(page, "Control+s")
+    expect(page.locator("#failure")).to_contain_text("cannot be reached")
+    assert asked == ["beforeunload"]
+    page.context.set_offline(False)
+
+    page.context.clear_cookies()
+    press(page, "Control+s")
+    expect(page.locator("#failure")).to_contain_text("signed out")
+    other_tab = page.context.new_page()
+    log_in(other_tab, live_server.url, physician.username)
+    other_tab.close()
+
+    labels.array[5, 5, 5] = Label.NECROTIC
+    save_correction(visit, labels, based_on=visit.segmentation_id, author=researcher)
+    press(page, "Control+s")
+    expect(page.locator("#failure")).to_contain_text(f"{researcher.username} saved version 2")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download my labels").click()
+    assert download.value.suggested_filename == f"visit-{visit.pk}-labels.nii.gz"
+    page.get_by_role("button", name="Put my edits on top").click()
+    expect(page.locator("#failure")).to_be_hidden()
+    merged = voxels(save(page, visit))
+    assert merged[5, 5, 5] == Label.NECROTIC
+    assert labels.ml(merged == Label.CAVITY) == pytest.approx(drawn_ml, abs=0.01) and drawn_ml > 0
