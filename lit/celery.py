@@ -2,10 +2,13 @@
 
 import logging
 import os
+import signal
 import threading
+import warnings
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from tracking.jobs.broker import app, run_periodic, wake
 from tracking.jobs.queue import PERIODIC, load_tasks
@@ -29,7 +32,8 @@ def run_worker(queue: str) -> None:
         pool = ["--pool=threads", f"--concurrency={LIGHT_THREADS}", "--prefetch-multiplier=0"]
     wake(queue)
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    os.environ["C_FORCE_ROOT"] = "1"
+    # Celery's warning about root is for workers that unpickle messages. These accept only JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     app.start(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}-{os.getpid()}@%h", *pool, *quiet])
 
 
@@ -56,8 +60,13 @@ def keep_djangos_logging(**details: Any) -> None:
     """That this signal has a receiver is what tells Celery to leave the logging alone."""
 
 
-@signals.worker_shutting_down.connect
-def stop_at_once(**details: Any) -> None:
+@signals.worker_ready.connect
+def take_over_signals(**details: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop_at_once)
+
+
+def stop_at_once(*details: Any) -> None:
     """A job is safe to interrupt, so a stop does not wait for it."""
     # The signal may have come in the middle of this thread's transaction, so another connection does the writing.
     release = threading.Thread(target=release_jobs, daemon=True)

@@ -8,8 +8,10 @@ from django.db import IntegrityError, models, transaction
 from django.db.models.deletion import Collector
 
 from inference.errors import LitError
+from tracking.intake import spool
 from tracking.jobs.queue import enqueue
 from tracking.models.accounts import Project
+from tracking.models.intake import Upload
 from tracking.models.jobs import Job, Priority
 from tracking.models.patients import Patient, Visit
 from tracking.refresh import mark_stale, refresh_patient
@@ -65,7 +67,10 @@ def delete_visit(visit: Visit) -> None:
 
 
 def delete_patient(patient: Patient) -> None:
+    unread = list(Upload.objects.filter(job__patient=patient).values_list("folder", flat=True))
     delete_with_files(patient)
+    for folder in unread:
+        spool.remove(folder)
 
 
 def delete_with_files(row: Patient | Visit) -> None:

@@ -18,10 +18,12 @@ def refresh_patient(patient: Patient, *, on_stage: Callable[[str], None] = lambd
     from tracking.scoring.rescore import rescore
     from tracking.survival.tasks import request_ensemble
 
-    started = timezone.now()
+    row = Patient.objects.filter(pk=patient.pk)
+    mark = row.values_list("stale_since", flat=True).first()
     on_stage("lesions")
     track_lesions(patient)
     on_stage("score")
     rescore(patient)
     request_ensemble(patient)
-    Patient.objects.filter(pk=patient.pk, stale_since__lte=started).update(stale_since=None, modified_at=timezone.now())
+    # A newer mark is from a change that this refresh may not have seen.
+    row.filter(stale_since=mark).update(stale_since=None, modified_at=timezone.now())

@@ -1,6 +1,12 @@
 """Storing a visit's images."""
 
+from functools import partial
+from itertools import chain
 from pathlib import Path
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
 
 from inference.labels import Sequence
 from inference.volume import Volume
@@ -24,7 +30,16 @@ def add_series(
         "shape": list(volume.shape),
         "description": description[:200],
     }
-    return Series.objects.update_or_create(visit=visit, sequence=sequence, defaults=fields)[0]
+    with transaction.atomic():
+        remove_series(visit.series.filter(sequence=sequence))
+        return Series.objects.create(visit=visit, sequence=sequence, **fields)
+
+
+def remove_series(series: QuerySet[Series]) -> None:
+    names = list(filter(None, chain.from_iterable(series.values_list("file", "originals"))))
+    series.delete()
+    for name in names:
+        transaction.on_commit(partial(default_storage.delete, name))
 
 
 def input_checksums(visit: Visit) -> dict[str, str]:

@@ -1,6 +1,9 @@
 import pytest
+from django.core.files.base import ContentFile
 
 from tests.factories import PASSWORD, make_patient, make_scanned_visit
+from tracking.intake import spool
+from tracking.intake.submit import submit
 from tracking.models.audit import AuditEvent
 from tracking.storage import walk
 
@@ -38,6 +41,10 @@ def test_logins_are_recorded_but_not_a_password_typed_as_a_name(client, viewer):
 @pytest.mark.parametrize("through", ["page", "api"])
 def test_deleting_a_patient_removes_their_files_and_keeps_the_record(client, api_as, admin, visit, through):
     patient, other = visit.patient, make_scanned_visit(make_patient(visit.patient.project))
+    unread = spool.folder_of(
+        submit(patient.project, patient=patient, user=admin, files=[ContentFile(b"?", "a")]).upload
+    )
+    assert unread.exists()
     if through == "api":
         assert api_as(admin).delete(f"/api/v1/patients/{patient.pk}/").status_code == 204
     else:
@@ -45,6 +52,7 @@ def test_deleting_a_patient_removes_their_files_and_keeps_the_record(client, api
         assert client.post(f"/patients/{patient.pk}/delete/", {"code": "another"}).status_code == 400
         assert client.post(f"/patients/{patient.pk}/delete/", {"code": patient.code}).status_code == 302
     assert list(patient.project.patients.all()) == [other.patient]
+    assert not unread.exists()
     assert set(walk()) == set(walk(other.folder)) != set()
     assert trail() == [(admin.username, "delete", patient.code)]
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from inference.errors import LitError
@@ -121,7 +122,7 @@ def held(job: Job) -> QuerySet[Job]:
 
 
 def update_held(job: Job, **fields: Any) -> None:
-    if not change(held(job), heartbeat_at=timezone.now(), **fields):
+    if not change(held(job), heartbeat_at=Now(), **fields):
         raise JobLost
     for name, value in fields.items():
         setattr(job, name, value)

@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import OperationalError, connection
 from django.db.models import F
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from inference.errors import LitError
@@ -30,7 +31,7 @@ def claim_next(queue: str) -> Job | None:
     waiting = Job.objects.filter(status=Status.QUEUED, queue=queue)
     while pk := waiting.order_by("-priority", "id").values_list("pk", flat=True).first():
         now, claim = timezone.now(), uuid.uuid4()
-        fields = {"heartbeat_at": now, "started_at": now, "stage": "", "seconds_by_stage": {}}
+        fields = {"heartbeat_at": Now(), "started_at": now, "stage": "", "seconds_by_stage": {}}
         change(waiting.filter(pk=pk), status=Status.RUNNING, claim=claim, attempts=F("attempts") + 1, **fields)
         if job := Job.objects.filter(pk=pk, claim=claim).first():
             return job
@@ -104,7 +105,7 @@ def beat(job: Job, stop: threading.Event) -> None:
                 release_jobs()
                 # Nothing else interrupts a call into native code. Whatever started the worker starts it again.
                 os._exit(1)
-            held(job).update(heartbeat_at=timezone.now())
+            held(job).update(heartbeat_at=Now())
         except DatabaseError as error:
             logger.warning("Job %d missed a heartbeat: %s", job.pk, error)
         finally:

@@ -6,6 +6,7 @@ from typing import Any
 
 from inference.errors import LitError
 from inference.result import Check
+from tracking.intake.steps import intake_checks, prepare_visit
 from tracking.jobs.queue import set_stage, update_held
 from tracking.models.jobs import Job
 from tracking.models.patients import Visit
@@ -18,7 +19,6 @@ from tracking.versions import store_version, withdraw_volumes
 
 def process_study(job: Job) -> dict[str, Any]:
     """Every step finds out what is already done, so that a job which is run again finishes the rest."""
-    from tracking.intake.steps import prepare_visit
     from tracking.viewer.pictures import render_pictures
 
     set_stage(job, "read")
@@ -26,8 +26,8 @@ def process_study(job: Job) -> dict[str, Any]:
     update_held(job, visit=visit, patient=visit.patient)
 
     segmentation = reusable_segmentation(job, visit) or segment(job, visit)
-    render_pictures(segmentation)
     refresh_patient(visit.patient, on_stage=partial(set_stage, job))
+    render_pictures(segmentation)
     return {"segmentation": segmentation.pk}
 
 
@@ -50,7 +50,7 @@ def segment(job: Job, visit: Visit) -> Segmentation:
         withdraw_volumes(visit)
         refresh_patient(visit.patient)
         raise
-    result = replace(result, checks=[*result.checks, *protocol_checks(visit)])
+    result = replace(result, checks=[*result.checks, *protocol_checks(visit), *intake_checks(visit)])
     return store_version(
         visit,
         result.labels,

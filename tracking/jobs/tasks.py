@@ -9,6 +9,9 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from tracking.jobs.queue import change, enqueue, job_kind, periodic, wake_on_commit
@@ -37,23 +40,37 @@ def refresh(job: Job) -> None:
 
 @periodic(seconds=2 * settings.JOB_HEARTBEAT_SECONDS)
 def sweep() -> None:
-    now = timezone.now()
-    cutoff = now - timedelta(seconds=MISSED_HEARTBEATS * settings.JOB_HEARTBEAT_SECONDS)
-    silent = Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=cutoff)
-    if silent.exists():
-        error = f"The worker stopped in the middle of this job {MAX_ATTEMPTS} times, perhaps for lack of memory."
-        spent = silent.filter(attempts__gte=MAX_ATTEMPTS)
-        failed = change(spent, status=Status.FAILED, claim=None, error=error, finished_at=now)
-        requeued = change(silent, status=Status.QUEUED, stage="", claim=None)
-        logger.warning("Of the jobs whose worker fell silent, %d run again and %d failed", requeued, failed)
-
-    # One try for each change: a refresh that fails stays in view as a failed job, and is not repeated for ever.
-    for patient in Patient.objects.filter(stale_since__lt=cutoff).exclude(jobs__status__in=UNFINISHED):
-        if not patient.jobs.filter(kind="refresh", created_at__gte=patient.stale_since).exists():
-            enqueue("refresh", patient=patient)
-
+    silence = timedelta(seconds=MISSED_HEARTBEATS * settings.JOB_HEARTBEAT_SECONDS)
+    requeue_silent_jobs(silence)
+    finish_refreshes(silence)
     for queue in Job.objects.filter(status=Status.QUEUED).values_list("queue", flat=True).distinct():
         wake_on_commit(queue)
+
+
+def requeue_silent_jobs(silence: timedelta) -> None:
+    """Heartbeats go by the database's clock, since the workers' clocks may differ."""
+    silent = Job.objects.filter(status=Status.RUNNING, heartbeat_at__lt=Now() - silence)
+    if not silent.exists():
+        return
+    asked_at = time.monotonic()
+    with transaction.atomic():
+        if time.monotonic() - asked_at > settings.JOB_HEARTBEAT_SECONDS:
+            # A long write held SQLite's lock, and the heartbeats have been waiting for it too.
+            return
+        error = f"The worker stopped in the middle of this job {MAX_ATTEMPTS} times, perhaps for lack of memory."
+        spent = silent.filter(attempts__gte=MAX_ATTEMPTS)
+        failed = change(spent, status=Status.FAILED, claim=None, error=error, finished_at=timezone.now())
+        requeued = change(silent, status=Status.QUEUED, stage="", claim=None)
+    logger.warning("Of the jobs whose worker fell silent, %d run again and %d failed", requeued, failed)
+
+
+def finish_refreshes(patience: timedelta) -> None:
+    """One try for each change: a refresh that fails stays in view as a failed job, and is not repeated for ever."""
+    jobs = Job.objects.filter(patient=OuterRef("pk"))
+    in_hand = jobs.filter(kind__in=["study", "refresh"], status__in=UNFINISHED)
+    tried = jobs.filter(kind="refresh", created_at__gte=OuterRef("stale_since"))
+    for patient in Patient.objects.filter(~Exists(in_hand), ~Exists(tried), stale_since__lt=timezone.now() - patience):
+        enqueue("refresh", patient=patient)
 
 
 @periodic(seconds=600)

@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+import tracking.models.clinical
 from django.conf import settings
 from django.db import migrations, models
 
@@ -65,7 +66,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('origin', models.CharField(blank=True, editable=False, max_length=255)),
-                ('date', models.DateField()),
+                ('date', models.DateField(validators=[tracking.models.clinical.plausible_year])),
                 ('extent', models.CharField(blank=True, choices=[('biopsy', 'Biopsy'), ('subtotal', 'Subtotal resection'), ('gross_total', 'Gross total resection')], max_length=11)),
                 ('histology', models.CharField(blank=True, choices=[('tumor', 'Tumour'), ('treatment_effect', 'Treatment effect only')], help_text='Settles a preliminary progression that came before this operation.', max_length=16)),
                 ('note', models.CharField(blank=True, max_length=200)),
@@ -83,8 +84,8 @@ class Migration(migrations.Migration):
                 ('kind', models.CharField(choices=[('steroid', 'Steroid'), ('bevacizumab', 'Bevacizumab'), ('chemotherapy', 'Chemotherapy'), ('other', 'Other')], max_length=12)),
                 ('name', models.CharField(blank=True, max_length=100, verbose_name='drug')),
                 ('dose_mg', models.FloatField(blank=True, help_text='For a steroid, dexamethasone or its equivalent per day. A later entry replaces the dose.', null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(100000)], verbose_name='dose (mg)')),
-                ('start_date', models.DateField()),
-                ('end_date', models.DateField(blank=True, help_text='Leave empty while it is taken.', null=True)),
+                ('start_date', models.DateField(validators=[tracking.models.clinical.plausible_year])),
+                ('end_date', models.DateField(blank=True, help_text='Leave empty while it is taken.', null=True, validators=[tracking.models.clinical.plausible_year])),
                 ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='medications', to='tracking.patient')),
             ],
             options={
@@ -113,13 +114,14 @@ class Migration(migrations.Migration):
                 ('sex', models.CharField(blank=True, choices=[('female', 'Female'), ('male', 'Male'), ('other', 'Other')], max_length=6)),
                 ('diagnosis', models.CharField(blank=True, choices=[('glioblastoma', 'Glioblastoma'), ('astrocytoma', 'Astrocytoma'), ('oligodendroglioma', 'Oligodendroglioma'), ('other', 'Other')], max_length=20)),
                 ('grade', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(4)], verbose_name='WHO grade')),
-                ('diagnosis_date', models.DateField(blank=True, null=True)),
+                ('diagnosis_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year])),
                 ('idh', models.CharField(blank=True, choices=[('wildtype', 'Wild type'), ('mutant', 'Mutant')], max_length=8, verbose_name='IDH')),
                 ('mgmt', models.CharField(blank=True, choices=[('methylated', 'Methylated'), ('unmethylated', 'Unmethylated')], max_length=12, verbose_name='MGMT')),
-                ('death_date', models.DateField(blank=True, null=True, verbose_name='date of death')),
-                ('last_contact_date', models.DateField(blank=True, null=True, verbose_name='last known alive')),
+                ('death_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year], verbose_name='date of death')),
+                ('last_contact_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year], verbose_name='last known alive')),
                 ('no_radiotherapy', models.BooleanField(default=False, verbose_name='has had no radiotherapy')),
                 ('no_medication', models.BooleanField(default=False, verbose_name='has had no steroid or bevacizumab')),
+                ('imported', models.JSONField(default=list, editable=False)),
                 ('modified_at', models.DateTimeField(auto_now=True)),
                 ('patient', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='profile', to='tracking.patient')),
             ],
@@ -129,10 +131,10 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('origin', models.CharField(blank=True, editable=False, max_length=255)),
-                ('date', models.DateField()),
+                ('date', models.DateField(validators=[tracking.models.clinical.plausible_year])),
                 ('term', models.CharField(max_length=200, verbose_name='event')),
                 ('grade', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(5)], verbose_name='CTCAE grade')),
-                ('end_date', models.DateField(blank=True, null=True, verbose_name='resolved')),
+                ('end_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year], verbose_name='resolved')),
                 ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='adverse_events', to='tracking.patient')),
             ],
             options={
@@ -144,7 +146,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('origin', models.CharField(blank=True, editable=False, max_length=255)),
-                ('date', models.DateField()),
+                ('date', models.DateField(validators=[tracking.models.clinical.plausible_year])),
                 ('kps', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(100)], verbose_name='KPS')),
                 ('ecog', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(5)], verbose_name='ECOG')),
                 ('clinical_decline', models.BooleanField(default=False, help_text='A definite decline that only the tumour explains. RANO 2.0 counts it as progression.')),
@@ -173,6 +175,9 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('tree', models.JSONField()),
+                ('scans', models.PositiveIntegerField()),
+                ('patients', models.PositiveIntegerField()),
+                ('validation', models.CharField(max_length=200)),
                 ('modified_at', models.DateTimeField(auto_now=True)),
                 ('project', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='progression_tree', to='tracking.project')),
             ],
@@ -182,8 +187,8 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('origin', models.CharField(blank=True, editable=False, max_length=255)),
-                ('start_date', models.DateField(blank=True, null=True)),
-                ('end_date', models.DateField(blank=True, help_text='Leave empty while the course goes on.', null=True)),
+                ('start_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year])),
+                ('end_date', models.DateField(blank=True, help_text='Leave empty while the course goes on.', null=True, validators=[tracking.models.clinical.plausible_year])),
                 ('dose_gy', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(200)], verbose_name='dose (Gy)')),
                 ('fractions', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(200)])),
                 ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='radiotherapy_courses', to='tracking.patient')),
@@ -191,6 +196,39 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['start_date', 'end_date', 'id'],
             },
+        ),
+        migrations.CreateModel(
+            name='ReceivedStudy',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('fingerprint', models.CharField(max_length=64)),
+                ('date', models.DateField()),
+                ('identity_hash', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('birth_hash', models.CharField(blank=True, max_length=64)),
+                ('digests', models.JSONField(default=dict)),
+                ('answers', models.JSONField(default=dict)),
+                ('doubt', models.TextField(blank=True)),
+                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='received_studies', to='tracking.patient')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Original',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('series_uid', models.CharField(max_length=64)),
+                ('file', models.FileField(max_length=255, upload_to='')),
+                ('sha256', models.CharField(max_length=64)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='originals', to='tracking.receivedstudy')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='RememberedChoice',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('question', models.CharField(max_length=64)),
+                ('answer', models.CharField(max_length=64)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tracking.project')),
+            ],
         ),
         migrations.CreateModel(
             name='Segmentation',
@@ -346,6 +384,11 @@ class Migration(migrations.Migration):
             model_name='segmentation',
             name='visit',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='segmentations', to='tracking.visit'),
+        ),
+        migrations.AddField(
+            model_name='receivedstudy',
+            name='visit',
+            field=models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='received', to='tracking.visit'),
         ),
         migrations.CreateModel(
             name='RadiationField',
@@ -505,6 +548,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Upload',
+            fields=[
+                ('job', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='upload', serialize=False, to='tracking.job')),
+                ('source', models.CharField(choices=[('upload', 'Upload'), ('import', 'Folder import'), ('pacs', 'PACS'), ('choice', 'Change of series')], max_length=10)),
+                ('folder', models.CharField(blank=True, db_index=True, max_length=32)),
+                ('date', models.DateField(blank=True, null=True)),
+                ('mark', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('scans', models.JSONField(default=list)),
+                ('answers', models.JSONField(default=dict)),
+                ('parent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='parts', to='tracking.upload')),
+                ('study', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='uploads', to='tracking.receivedstudy')),
+            ],
+        ),
+        migrations.CreateModel(
             name='WorklistEntry',
             fields=[
                 ('patient', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='worklist_entry', serialize=False, to='tracking.patient')),
@@ -564,6 +621,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('user', 'project'), name='one_role_in_a_project'),
         ),
         migrations.AddConstraint(
+            model_name='original',
+            constraint=models.UniqueConstraint(fields=('study', 'series_uid'), name='one_original_a_series'),
+        ),
+        migrations.AddConstraint(
+            model_name='rememberedchoice',
+            constraint=models.UniqueConstraint(fields=('project', 'question'), name='one_answer_a_question'),
+        ),
+        migrations.AddConstraint(
             model_name='sitemodel',
             constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_model_a_name'),
         ),
@@ -590,6 +655,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='segmentation',
             constraint=models.UniqueConstraint(fields=('visit', 'version'), name='one_segmentation_a_version'),
+        ),
+        migrations.AddConstraint(
+            model_name='receivedstudy',
+            constraint=models.UniqueConstraint(fields=('patient', 'fingerprint'), name='one_received_a_study'),
         ),
         migrations.AddIndex(
             model_name='job',
