@@ -23,7 +23,14 @@ class KaplanMeier:
 
     @property
     def median_days(self) -> float | None:
-        reached = self.days[self.survival <= 0.5 + 1e-12]
+        return self._reaches_half(self.survival)
+
+    @property
+    def median_limits_days(self) -> tuple[float | None, float | None]:
+        return self._reaches_half(self.low), self._reaches_half(self.high)
+
+    def _reaches_half(self, curve: np.ndarray) -> float | None:
+        reached = self.days[curve <= 0.5 + 1e-12]
         return float(reached[0]) if reached.size else None
 
 

@@ -3,7 +3,7 @@ import { draw, plain, theme } from "../charts.js";
 import { count, fillTable, months, pValue } from "./parts.js";
 
 const DASHES = ["solid", "dash", "dot", "dashdot"];
-const CURVE_HEIGHT = 310;
+const CURVE_HEIGHT = 250;
 const AXIS_HEIGHT = 72;
 const ROW_HEIGHT = 19;
 const MOST_CENSOR_MARKS = 300;
@@ -68,14 +68,15 @@ export async function showCurves(panel, data) {
   landmark.closest("label").hidden = !data.landmark_months;
   if (!data.groups.length) return `No patient can be plotted. ${describe(data)}`;
 
-  const median = (days) => (days === null ? "not reached" : `${months(days).toFixed(1)} months`);
-  const rows = data.groups.map((group) => [group.name, count(group.patients), count(group.events), median(group.median_days)]);
-  fillTable(panel.querySelector("table"), ["Group", "Patients", "Events", "Median"], rows);
+  const time = (days) => (days === null ? "NR" : months(days).toFixed(1));
+  const median = (group) => `${time(group.median_days)} (${group.median_limits_days.map(time).join("–")})`;
+  const rows = data.groups.map((group) => [group.name, count(group.patients), count(group.events), median(group)]);
+  fillTable(panel.querySelector("table"), ["Group", "Patients", "Events", "Median months (95%)"], rows);
   const test = data.log_rank;
   panel.querySelector(".test").textContent = test
     ? `Log-rank p ${test.p < 0.001 ? "" : "= "}${pValue(test.p)} (χ² ${test.chi_square.toFixed(1)}, ${test.degrees_of_freedom} df)`
     : "";
-  panel.querySelector(".note").textContent = describe(data);
+  panel.querySelector(".note").textContent = describe(data) + (rows.some((row) => row[3].includes("NR")) ? " NR: not reached." : "");
   await drawCurves(panel.querySelector(".chart"), data);
   return null;
 }

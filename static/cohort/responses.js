@@ -4,16 +4,17 @@ import { count, months } from "./parts.js";
 
 const RESPONSES = ["PD", "SD", "PR", "CR", ""];
 const SYMBOLS = { baseline: "circle-open", CR: "star", PR: "triangle-down", SD: "circle", PD: "triangle-up" };
-const PATTERNS = { PD: "", SD: "/", PR: "", CR: "x", "": "." };
+const PATTERNS = { PD: "", SD: "", PR: "/", CR: "x", "": "." };
 const NO_CHANGE = "No patient has a scan to compare with a measurable baseline yet.";
 const CAP_PERCENT = 200;
 const MOST_BARS = 300;
-const MOST_NAMES = 40;
+const FEWEST_BAR_PLACES = 10;
+const CROWDED_LEGS = 40;
 const LANES = 30;
 
 const responseName = (response) => response || "not rated";
 const responseColor = (response) => (response ? scoreColor(response) : theme.muted);
-const signed = (percent) => `${percent > 0 ? "+" : ""}${percent.toFixed(0)}%`;
+const signed = (percent) => `${percent > 0 ? "+" : ""}${percent.toFixed(0)}%`.replace("-", "−");
 const changeAxis = () => ({ ticksuffix: "%", title: { text: "Change from baseline" } });
 
 async function drawPatients(panel, traces, layout) {
@@ -24,7 +25,7 @@ async function drawPatients(panel, traces, layout) {
   return null;
 }
 
-export function showWaterfall(panel, { patients, left_out: leftOut }) {
+export function showWaterfall(panel, { patients, left_out: leftOut, progression_percent: worse, response_percent: better }) {
   if (!patients.length) return NO_CHANGE;
   const stride = Math.ceil(patients.length / MOST_BARS);
   const bars = patients.filter((_, rank) => rank % stride === 0).map((patient, x) => ({ ...patient, x }));
@@ -38,16 +39,21 @@ export function showWaterfall(panel, { patients, left_out: leftOut }) {
       customdata: own.map((bar) => bar.id),
       hovertext: own.map((bar) => `${plain(bar.code)}: ${signed(bar.change_percent)}, ${responseName(response)}`),
       hoverinfo: "text",
-      marker: { color: responseColor(response), line: { width: 0 }, pattern: { shape: bars.length > MOST_NAMES ? "" : PATTERNS[response], fillmode: "overlay" } },
+      marker: { color: responseColor(response), line: { width: 0 }, pattern: { shape: PATTERNS[response], fillmode: "overlay", size: 6 } },
     }));
   panel.querySelector(".note").textContent = [
-    "Coloured by best automatic RANO response.",
+    `Coloured by best automatic RANO response; the lines are its cutoffs, ${signed(worse)} and ${signed(better)}.`,
     patients[0].change_percent > CAP_PERCENT ? `Bars stop at +${CAP_PERCENT}%.` : "",
     stride > 1 ? `One in ${stride} of ${count(patients.length)} patients is drawn.` : "",
     leftOut ? `${count(leftOut)} left out, with no scan to compare with a measurable baseline.` : "",
   ].join(" ");
-  const names = { tickvals: bars.map((bar) => bar.x), ticktext: bars.map((bar) => plain(bar.code)), showticklabels: bars.length <= MOST_NAMES };
-  return drawPatients(panel, traces, { barmode: "overlay", bargap: bars.length > 100 ? 0 : 0.2, xaxis: { ...names, showgrid: false, zeroline: false }, yaxis: changeAxis() });
+  return drawPatients(panel, traces, {
+    barmode: "overlay",
+    bargap: bars.length > 100 ? 0 : 0.2,
+    xaxis: { visible: false, range: [-0.6, Math.max(bars.length, FEWEST_BAR_PLACES) - 0.4] },
+    yaxis: changeAxis(),
+    shapes: [worse, better].map((y) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { color: theme.muted, width: 1, dash: "dot" } })),
+  });
 }
 
 export function showSpider(panel, { patients, count: total }) {
@@ -65,7 +71,7 @@ export function showSpider(panel, { patients, count: total }) {
         hovertext: along((leg, at) => `${plain(leg.code)}: ${signed(leg.change_percent[at])} on day ${leg.days[at]}`),
         hoverinfo: "text",
         mode: "lines+markers",
-        opacity: patients.length > MOST_NAMES ? 0.6 : 1,
+        opacity: patients.length > CROWDED_LEGS ? 0.6 : 1,
         line: { color: responseColor(response), width: 1.2 },
         marker: { symbol: SYMBOLS[response] ?? "circle-open", size: 6 },
       };
@@ -94,7 +100,7 @@ function markTrace(lanes, name, events, marker) {
     name,
     marker: { size: 9, ...marker },
     mode: "markers",
-    x: marks.map((mark) => months(mark.day)),
+    x: marks.map((mark) => months(mark.day + (mark.nudge ?? 0))),
     y: marks.map((mark) => mark.y),
     customdata: marks.map((mark) => mark.lane.id),
     hovertext: marks.map((mark) => `${plain(mark.lane.code)}: ${plain(mark.rano ?? name)}, day ${mark.day}`),
@@ -120,7 +126,8 @@ function spanTrace(lanes, name, spans, color) {
 export function showSwimmer(panel, { patients: lanes, count: total }) {
   listPages(panel.querySelector("select"), total);
   if (!lanes.length) return "No patient has any follow-up yet.";
-  const ending = (died) => (lane) => (lane.died === died ? [{ day: lane.days }] : []);
+  // Just past the bar's end, so that it does not cover the last scan.
+  const ending = (died) => (lane) => (lane.died === died ? [{ day: lane.days, nudge: lanes[0].days * 0.016 }] : []);
   const progressed = (lane) => lane.progression_day !== null;
   const traces = [
     spanTrace(lanes, "Followed", (lane) => [[0, lane.days]], theme.line),
@@ -131,7 +138,7 @@ export function showSwimmer(panel, { patients: lanes, count: total }) {
       markTrace(lanes, category, (lane) => lane.scans.filter((scan) => scan.category === category), { symbol, color: scoreColor(category) }),
     ),
     markTrace(lanes, "Died", ending(true), { symbol: "x", color: theme.text }),
-    markTrace(lanes, "Last known alive", ending(false), { symbol: "arrow-right", color: theme.text, size: 10 }),
+    markTrace(lanes, "Last known alive", ending(false), { symbol: "triangle-right", color: theme.text }),
   ].filter((trace) => trace.x.length);
   const height = 100 + lanes.length * 22;
   panel.querySelector(".chart").style.height = `${height}px`;

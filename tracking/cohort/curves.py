@@ -77,6 +77,7 @@ def _curve(name: str, days: np.ndarray, event: np.ndarray, months: np.ndarray) -
         "patients": len(days),
         "events": int(event.sum()),
         "median_days": curve.median_days,
+        "median_limits_days": curve.median_limits_days,
         "at_risk": at_risk(days, months * DAYS_PER_MONTH).tolist(),
         "days": curve.days.tolist(),
         **{key: getattr(curve, key).round(4).tolist() for key in ("survival", "low", "high")},

@@ -9,6 +9,7 @@ from tracking.criteria.history import Course
 from tracking.criteria.rules import MEASURABLE_ML
 from tracking.models.accounts import Project
 from tracking.models.scores import Assessment, PatientSummary
+from tracking.scoring.rescore import project_rules
 from tracking.survival.records import Records
 
 
@@ -53,7 +54,13 @@ def waterfall(project: Project) -> dict[str, Any]:
         {"id": pk, "code": code, "change_percent": round(change, 1), "best_response": response}
         for pk, code, change, response in rows
     ]
-    return {"patients": patients, "left_out": project.patients.count() - len(patients)}
+    rules = project_rules(project).rano
+    return {
+        "patients": patients,
+        "left_out": project.patients.count() - len(patients),
+        "progression_percent": float(rules.enhancing_progression),
+        "response_percent": -float(rules.enhancing_response),
+    }
 
 
 def spider(project: Project, *, limit: int) -> dict[str, Any]:

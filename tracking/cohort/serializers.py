@@ -44,6 +44,7 @@ class SurvivalGroup(s.Serializer[Any]):
     patients = s.IntegerField()
     events = s.IntegerField()
     median_days = s.FloatField(allow_null=True, help_text="Null where it is not reached.")
+    median_limits_days = s.ListField(child=s.FloatField(allow_null=True), help_text="The median's 95% interval.")
     at_risk = _numbers("At each of at_risk_months.")
     days = _numbers("The steps of the curve; survival, low, high and censored have one value for each.")
     survival, low, high = _numbers(), _numbers(), _numbers()
@@ -95,6 +96,8 @@ class WaterfallBar(PlottedPatient):
 
 class Waterfall(s.Serializer[Any]):
     patients = WaterfallBar(many=True)
+    progression_percent = s.FloatField(help_text="The project's RANO cutoff. It applies to the nadir.")
+    response_percent = s.FloatField()
     left_out = s.IntegerField()
 
 

@@ -63,7 +63,8 @@ def _window(members: Members, pk: int, moment: str) -> tuple[date, date] | None:
     if course is None:
         return None
     if moment == "before radiotherapy":
-        return course.first_day - EXAMINATION_WITHIN, course.first_day
+        after_surgery = operation + timedelta(1) if operation and operation < course.first_day else date.min
+        return max(course.first_day - EXAMINATION_WITHIN, after_surgery), course.first_day
     return course.last_day, course.last_day + EXAMINATION_WITHIN
 
 

@@ -65,16 +65,22 @@ def _request(visit: Visit, segmentation_id: int) -> None:
 
 
 @job_kind("survival_weights", queue="light")
-def fetch_weights(job: Job) -> None:
+def fetch_weights(job: Job) -> dict[str, str] | None:
     """A slow or absent internet connection must not hold up the worker that segments."""
     from inference.survival.ensemble.weights import backbone_weights
 
+    # Giving up takes the client half a minute or more, which an import of many patients must not pay for each.
+    recent = Job.objects.filter(kind=job.kind, finished_at__gte=timezone.now() - TRY_AGAIN_AFTER)
+    if failed := recent.filter(result__has_key="problem").first():
+        _record(job, problem=failed.result["problem"])
+        return None
     try:
         backbone_weights()
     except LitError as error:
         _record(job, problem=str(error))
-    else:
-        enqueue("survival_ensemble", visit=job.visit, payload=job.payload, priority=LAST_IN_LINE)
+        return {"problem": str(error)}
+    enqueue("survival_ensemble", visit=job.visit, payload=job.payload, priority=LAST_IN_LINE)
+    return None
 
 
 @job_kind("survival_ensemble", queue="inference")

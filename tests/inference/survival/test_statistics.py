@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from lifelines import KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
-from lifelines.utils import concordance_index
+from lifelines.utils import concordance_index, median_survival_times
 from sklearn.metrics import roc_auc_score
 
 from inference.survival.classes import THREE_CLASSES, TWO_CLASSES
@@ -19,6 +19,7 @@ def test_curves_tests_and_concordance_match_lifelines_on_tied_and_censored_times
     assert curve.survival == pytest.approx(oracle.survival_function_.to_numpy().ravel())
     assert np.column_stack([curve.low, curve.high]) == pytest.approx(oracle.confidence_interval_.to_numpy(), abs=1e-6)
     assert curve.median_days == oracle.median_survival_time_
+    assert list(curve.median_limits_days) == median_survival_times(oracle.confidence_interval_).iloc[0].tolist()
     assert at_risk(days, curve.days).tolist() == oracle.event_table.at_risk.tolist()
 
     test = log_rank([(days[group == index], died[group == index]) for index in range(3)])

@@ -65,6 +65,16 @@ def test_a_score_is_read_at_the_landmark_and_a_signature_overrules_it(enroll, as
     assert sizes(ask("survival", by="rano")) == {"PR": 1, "PD": 1}
 
 
+def test_an_examination_counts_for_its_own_side_of_the_operation(enroll, ask):
+    patient = enroll(days=400)
+    patient.radiotherapy_courses.create(start_date="2024-02-05", end_date="2024-03-15")
+    patient.performances.create(date="2024-01-08", kps=70)
+    patient.performances.create(date="2024-03-20", kps=90)
+    assert sizes(ask("survival", by="kps_before_surgery", cut=80)) == {"Under 80": 1}
+    assert sizes(ask("survival", by="kps_before_radiotherapy")) == {}
+    assert sizes(ask("survival", by="kps_after_radiotherapy", cut=80)) == {"80 or more": 1}
+
+
 def test_imported_fields_divide_the_cohort(enroll, ask):
     for number in range(10):
         pairs = [["arm", "AB"[number % 2]], ["weight", str(60 + number)], ["remark", f"note {number}"]]

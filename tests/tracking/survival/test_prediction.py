@@ -148,20 +148,25 @@ def test_the_ensemble_is_queued_once_and_behind_every_study(patient, monkeypatch
 
 
 def test_without_the_weights_no_job_fails_and_the_reason_shows(patient, monkeypatch):
+    attempts = []
+
     def offline():
+        attempts.append(1)
         raise LitError("No weights.")
 
     monkeypatch.setattr(weights, "cached_weights", lambda: None)
     monkeypatch.setattr(weights, "backbone_weights", offline)
-    three_sequences(patient)
-    request_ensemble(patient)
+    for each in (make_patient(patient.project), patient):
+        three_sequences(each)
+        request_ensemble(each)
     run_jobs()
     answer = predict(patient)
     assert answer["clinical"] and answer["ensemble"]["reason"] == "No weights."
-    assert list(Job.objects.values_list("queue", "status")) == [("light", "done")]
+    assert list(Job.objects.values_list("queue", "status")) == [("light", "done")] * 2
+    assert len(attempts) == 1
 
 
-def test_an_unreachable_hub_gives_a_sentence(tmp_path):
+def test_weights_that_cannot_be_fetched_give_a_sentence(tmp_path):
     env = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     code = "from inference.survival.ensemble.weights import backbone_weights; backbone_weights()"
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
