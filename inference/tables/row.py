@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, TypeVar
 
 from inference.errors import LitError
-from inference.tables.spelling import MISSING, is_plain_number, keyword, read_date, read_number
+from inference.tables.spelling import MISSING, YEARS, is_plain_number, keyword, read_date, read_number
 from inference.tables.vocabulary import YES_NO
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 Column = str | int
 Value = TypeVar("Value")
 
-YEARS = range(1880, 2200)
 SHOWN_CHARACTERS = 40
 
 

@@ -61,6 +61,7 @@ class _Period:
     def _rebase(self, scan: Scan) -> None:
         self.baseline = scan
         self.nadirs: dict[Compartment, Scan] = {}
+        self.restarted = False
         self.least_product: Decimal | None = None
         self.since_preliminary.clear()
         self._remember(scan)
@@ -116,7 +117,8 @@ class _Period:
                 result.sentences.append(f"Against the baseline and nadir of {self.baseline.date}: {growth.text}.")
             else:
                 result.sentences.append(
-                    f"Against the nadir of {growth.since.date}: {growth.text}; "
+                    f"Against the nadir of {growth.since.date}{' (since the pseudoprogression)' * self.restarted}: "
+                    f"{growth.text}; "
                     f"against the baseline of {self.baseline.date}: {response.text}."
                 )
         else:
@@ -265,7 +267,7 @@ class _Period:
         if confirmed:
             return because
         # Measured from the old nadir, the same harmless swelling would be progression again at once.
-        self.nadirs, self.least_product = {}, None
+        self.nadirs, self.least_product, self.restarted = {}, None, True
         for earlier in self.since_preliminary:
             self._remember(earlier)
         self.since_preliminary.clear()

@@ -106,6 +106,10 @@ class Rules(NamedTuple):
     btrads: BtradsRules = BTRADS_RULES["btrads"]
     rano: RanoRules = RANO_RULES["rano-2.0"]
 
+    def cutoff(self, name: str) -> Decimal:
+        value: Decimal = getattr(self.btrads if hasattr(self.btrads, name) else self.rano, name)
+        return value
+
 
 AnyRules = TypeVar("AnyRules", bound=RuleSet)
 

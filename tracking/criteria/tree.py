@@ -103,7 +103,7 @@ def consult(tree: Node, features: Features | None) -> Opinion:
             if "feature" in node
             else f"; {node['progressed']} of {node['scans']} such scans were progression when it was fitted"
         )
-        opinion.path.append((question, answer, f"{value:.4g}{feature.unit}{basis}"))
+        opinion.path.append((question, answer, f"{round(value, 2):g}{feature.unit}{basis}"))
     opinion.probability = node["probability"]
     return opinion
 

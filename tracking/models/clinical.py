@@ -1,19 +1,25 @@
 """What is known about a patient apart from the scans. Unknown is None, or "" for a choice."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from tracking.models.patients import Patient
 
+from inference.tables.spelling import YEARS
 from tracking.criteria.history import Course
+from tracking.models.patients import Patient
 
 DAYS_A_YEAR = 365.25
 
 
 def _between(lowest: float, highest: float) -> list[MinValueValidator | MaxValueValidator]:
     return [MinValueValidator(lowest), MaxValueValidator(highest)]
+
+
+def plausible_year(day: date) -> None:
+    if day.year not in YEARS:
+        raise ValidationError("Give all four digits of the year.")
 
 
 def _check_order(first: date | None, last: date | None, *, field: str, message: str) -> None:
@@ -39,19 +45,24 @@ class ClinicalProfile(models.Model):
         },
     )
     grade = models.PositiveSmallIntegerField("WHO grade", null=True, blank=True, validators=_between(1, 4))
-    diagnosis_date = models.DateField(null=True, blank=True)
+    diagnosis_date = models.DateField(null=True, blank=True, validators=[plausible_year])
     idh = models.CharField("IDH", max_length=8, blank=True, choices={"wildtype": "Wild type", "mutant": "Mutant"})
     mgmt = models.CharField(
         "MGMT", max_length=12, blank=True, choices={"methylated": "Methylated", "unmethylated": "Unmethylated"}
     )
-    death_date = models.DateField("date of death", null=True, blank=True)
-    last_contact_date = models.DateField("last known alive", null=True, blank=True)
+    death_date = models.DateField("date of death", null=True, blank=True, validators=[plausible_year])
+    last_contact_date = models.DateField("last known alive", null=True, blank=True, validators=[plausible_year])
     # Without these, an empty list of courses or drugs means "not entered", and scores that ask are provisional.
     no_radiotherapy = models.BooleanField("has had no radiotherapy", default=False)
     no_medication = models.BooleanField("has had no steroid or bevacizumab", default=False)
+    # The fields whose values an import wrote, and may therefore erase.
+    imported = models.JSONField(default=list, editable=False)
     modified_at = models.DateTimeField(auto_now=True)
 
     def clean(self) -> None:
+        for name in ("diagnosis_date", "death_date", "last_contact_date"):
+            # A day's grace, for a server whose time zone is behind the user's.
+            _check_order(getattr(self, name), date.today() + timedelta(1), field=name, message="This is in the future.")
         _check_order(self.diagnosis_date, self.death_date, field="death_date", message="This is before the diagnosis.")
         _check_order(
             self.last_contact_date, self.death_date, field="last_contact_date", message="This is after the death."
@@ -86,7 +97,7 @@ class Fact(models.Model):
 
 class Operation(Fact):
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="operations")
-    date = models.DateField()
+    date = models.DateField(validators=[plausible_year])
     extent = models.CharField(
         max_length=11,
         blank=True,
@@ -106,8 +117,10 @@ class Operation(Fact):
 
 class RadiotherapyCourse(Fact):
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="radiotherapy_courses")
-    start_date = models.DateField(null=True, blank=True)
-    end_date = models.DateField(null=True, blank=True, help_text="Leave empty while the course goes on.")
+    start_date = models.DateField(null=True, blank=True, validators=[plausible_year])
+    end_date = models.DateField(
+        null=True, blank=True, help_text="Leave empty while the course goes on.", validators=[plausible_year]
+    )
     dose_gy = models.FloatField("dose (Gy)", null=True, blank=True, validators=_between(0, 200))
     fractions = models.PositiveSmallIntegerField(null=True, blank=True, validators=_between(1, 200))
 
@@ -138,8 +151,10 @@ class Medication(Fact):
         validators=_between(0, 100_000),
         help_text="For a steroid, dexamethasone or its equivalent per day. A later entry replaces the dose.",
     )
-    start_date = models.DateField()
-    end_date = models.DateField(null=True, blank=True, help_text="Leave empty while it is taken.")
+    start_date = models.DateField(validators=[plausible_year])
+    end_date = models.DateField(
+        null=True, blank=True, help_text="Leave empty while it is taken.", validators=[plausible_year]
+    )
 
     class Meta:
         ordering = ["start_date", "id"]
@@ -152,7 +167,7 @@ class Performance(Fact):
     """How the patient was at one examination."""
 
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="performances")
-    date = models.DateField()
+    date = models.DateField(validators=[plausible_year])
     kps = models.PositiveSmallIntegerField("KPS", null=True, blank=True, validators=_between(0, 100))
     ecog = models.PositiveSmallIntegerField("ECOG", null=True, blank=True, validators=_between(0, 5))
     clinical_decline = models.BooleanField(
@@ -169,10 +184,10 @@ class Performance(Fact):
 
 class AdverseEvent(Fact):
     patient = models.ForeignKey(Patient, on_delete=models.CASCADE, related_name="adverse_events")
-    date = models.DateField()
+    date = models.DateField(validators=[plausible_year])
     term = models.CharField("event", max_length=200)
     grade = models.PositiveSmallIntegerField("CTCAE grade", null=True, blank=True, validators=_between(1, 5))
-    end_date = models.DateField("resolved", null=True, blank=True)
+    end_date = models.DateField("resolved", null=True, blank=True, validators=[plausible_year])
 
     class Meta:
         ordering = ["date", "id"]

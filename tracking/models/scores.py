@@ -104,4 +104,7 @@ class ProjectTree(models.Model):
 
     project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="progression_tree")
     tree = models.JSONField()
+    scans = models.PositiveIntegerField()
+    patients = models.PositiveIntegerField()
+    validation = models.CharField(max_length=200)
     modified_at = models.DateTimeField(auto_now=True)

@@ -9,12 +9,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from tracking.criteria.history import ZERO, Course, History, NewLesion, Scan, Surgery, exact, is_preoperative
+from tracking.criteria.history import ZERO, Course, History, NewLesion, Scan, Surgery, exact
 from tracking.models.clinical import ClinicalProfile, Medication, Operation, Performance, RadiotherapyCourse
 from tracking.models.patients import Quality, Visit
 
-__all__ = ["is_preoperative", "load_histories"]
-
+FROM_TABLE = "table:"
 # The clinic that reviews a scan usually meets a few days after it.
 REVIEW_WITHIN = timedelta(days=7)
 VISIT_COLUMNS = (
@@ -38,7 +37,7 @@ def load_histories(patient_ids: Collection[int]) -> dict[int, History]:
     visits = _by_patient(Visit.objects.exclude(quality=Quality.PENDING), patient_ids, *VISIT_COLUMNS)
     operations = _by_patient(Operation.objects.all(), patient_ids, "date", "histology")
     courses = _by_patient(RadiotherapyCourse.objects.all(), patient_ids, "start_date", "end_date")
-    drugs = _by_patient(Medication.objects.all(), patient_ids, "kind", "dose_mg", "start_date", "end_date")
+    drugs = _by_patient(Medication.objects.all(), patient_ids, "kind", "dose_mg", "start_date", "end_date", "origin")
     examinations = _by_patient(Performance.objects.all(), patient_ids, "date", "clinical_decline", "kps", "ecog")
     profiles = {row.patient_id: row for row in ClinicalProfile.objects.filter(patient__in=patient_ids)}
     blank = ClinicalProfile()
@@ -114,7 +113,8 @@ def _new_lesions(visit: Any, *, tracked: bool) -> tuple[NewLesion, ...]:
 
 
 def _is_taken(drug: Any, day: date) -> bool:
-    return bool(drug.start_date <= day and (drug.end_date is None or day <= drug.end_date))
+    """A drug that begins on the day of a scan is taken to have been prescribed after it."""
+    return bool(drug.start_date < day and (drug.end_date is None or day <= drug.end_date))
 
 
 def _on_bevacizumab(drugs: Sequence[Any], day: date) -> bool:
@@ -123,13 +123,19 @@ def _on_bevacizumab(drugs: Sequence[Any], day: date) -> bool:
 
 def _bevacizumab_starts(drugs: Sequence[Any]) -> tuple[date, ...]:
     """An entry that follows straight on another, at a new dose perhaps, is no new start."""
-    days = [drug.start_date for drug in drugs if drug.kind == "bevacizumab"]
-    return tuple(day for day in days if not _on_bevacizumab(drugs, day - timedelta(days=1)))
+    entries = [drug for drug in drugs if drug.kind == "bevacizumab"]
+    return tuple(
+        drug.start_date
+        for index, drug in enumerate(entries)
+        # A table tells what was taken at each scan, not when it began.
+        if not drug.origin.startswith(FROM_TABLE)
+        and all(earlier.end_date and (drug.start_date - earlier.end_date).days > 1 for earlier in entries[:index])
+    )
 
 
 def _steroid_mg(drugs: Sequence[Any], day: date) -> Decimal | None:
     """The latest entry sets the dose, until it ends."""
-    latest = next((drug for drug in reversed(drugs) if drug.kind == "steroid" and drug.start_date <= day), None)
+    latest = next((drug for drug in reversed(drugs) if drug.kind == "steroid" and drug.start_date < day), None)
     return exact(latest.dose_mg) if latest and _is_taken(latest, day) else ZERO
 
 

@@ -1,4 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from tracking.scoring import api, pages
+
+urlpatterns = [
+    path("projects/<int:project_id>/scoring/", pages.rules, name="scoring-settings"),
+    path("projects/<int:project_id>/scoring/tree/", pages.tree, name="progression-tree"),
+    path("visits/<int:visit_id>/outside-field/", pages.field_overrule, name="field-overrule"),
+    path("import/volumes/", pages.volume_import, name="volume-import"),
+]
+api_urlpatterns = [
+    path("projects/<int:project_id>/scoring/", api.Scoring.as_view(), name="api-scoring"),
+    path("projects/<int:project_id>/scoring/tree/", api.Tree.as_view(), name="api-progression-tree"),
+    path("projects/<int:project_id>/volumes/", api.VolumeImport.as_view(), name="api-volume-import"),
+    path("patients/<int:patient_id>/outcome/", api.PatientOutcome.as_view(), name="api-outcome"),
+    path("visits/<int:visit_id>/outside-field/", api.LesionPlace.as_view(), name="api-field-overrule"),
+]

@@ -1,0 +1,114 @@
+"""Import a REDCap export."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import IO
+
+from inference.errors import LitError
+from inference.tables.reader import open_table
+from tracking.clinical.importing import Import, Incoming, ids_of
+from tracking.clinical.kinds import Kind
+from tracking.clinical.report import Report
+from tracking.models.accounts import Project
+from tracking.models.clinical import ExtraFields
+from tracking.models.redcap import link_of
+from tracking.redcap.layout import SOURCE, Entry, Layout, record_id_names
+
+EXTRAS = Kind(ExtraFields, "extra-fields", "Other REDCap fields", "extra-field group", ("origin",))
+
+
+def import_export(
+    project: Project, file: Path | IO[bytes], *, apply: bool, complete: bool = False, expect: str = ""
+) -> Report:
+    """Every row is read and checked before the project is touched. Rows wait on disk, so memory stays level."""
+    link = link_of(project)
+    aliases = {"record_id": record_id_names(link)}
+    with open_table(file, required=("record_id",), aliases=aliases) as table, closing(sqlite3.connect("")) as waiting:
+        if not any(map(table.has, aliases["record_id"])):
+            raise LitError(f"The file has no column named {aliases['record_id'][0]}, which record_id is mapped to.")
+        layout = Layout(table, link)
+        waiting.execute("CREATE TABLE entries (record TEXT, entry BLOB)")
+        entries = ((record, pickle.dumps(tuple(entry))) for record, entry in map(layout.read, table))
+        waiting.executemany("INSERT INTO entries VALUES (?, ?)", entries)
+        job = Import(
+            project=project,
+            source=SOURCE,
+            kinds=[*dict.fromkeys(slot.instrument.kind for slot in layout.slots if slot.instrument.kind), EXTRAS],
+            parts={"", *(slot.part for slot in layout.slots)},
+            apply=apply,
+            add_patients=link.add_patients,
+            complete=complete,
+            first_step=None if complete else partial(_keep_other_columns, {site.name for site in layout.fields}),
+        )
+        job.report.notes = _notes(layout)
+        return job.run(_patients(waiting, layout, job.report), expect=expect)
+
+
+def _notes(layout: Layout) -> list[str]:
+    listed = {
+        "Read as clinical facts": [cell.site.name for slot in layout.slots for cell in slot.cells.values()],
+        "Kept as they are": [site.name for site in layout.extras],
+        "Left out, as they identify people": layout.withheld,
+        "In the mapping but not in the file": layout.absent,
+    }
+    return [f"{title}: {', '.join(dict.fromkeys(names))}." for title, names in listed.items() if names]
+
+
+def _patients(waiting: sqlite3.Connection, layout: Layout, report: Report) -> Iterator[Incoming]:
+    lines: dict[str, int] = {}
+    for record, rows in groupby(waiting.execute("SELECT * FROM entries ORDER BY record, rowid"), lambda row: row[0]):
+        entries = [Entry(*pickle.loads(row[1])) for row in rows]
+        named = {entry.code: entry.line for entry in reversed(entries) if entry.code}
+        if len(named) > 1:
+            raise LitError(
+                f"Line {max(named.values())}: the record has another patient code on line {min(named.values())}."
+            )
+        if not named:
+            report.record(record, "skip", "uncoded record", {})
+            continue
+        code, line = named.popitem()
+        if lines.setdefault(code, line) != line:
+            raise LitError(f"Line {line}: another record, on line {lines[code]}, has the same patient code.")
+        yield _incoming(code, entries, layout)
+
+
+def _incoming(code: str, entries: list[Entry], layout: Layout) -> Incoming:
+    columns = [name for slot in layout.slots if slot.instrument.kind is None for name in slot.cells]
+    incoming = Incoming(code, entries[0].line, dict.fromkeys(columns))
+    lines: dict[str, int] = {}
+    for entry in entries:
+        if (first := lines.setdefault(entry.origin, entry.line)) != entry.line:
+            raise LitError(f"Line {entry.line}: the same record, event and instance are on line {first}.")
+        incoming.origins.add(entry.origin)
+        for name, value in entry.profile.items():
+            earlier = incoming.profile[name]
+            if name == "last_contact_date" and earlier:
+                value = max(value, earlier)
+            elif earlier not in (None, value):
+                raise LitError(f"Line {entry.line}: {name} is {value}, but {earlier} on line {lines[name]}.")
+            incoming.profile[name], lines[name] = value, entry.line
+        for number, values in entry.facts:
+            incoming.facts[layout.slots[number].instrument.kind or EXTRAS].append(values)
+        if entry.extras:
+            incoming.facts[EXTRAS].append({"origin": entry.origin, "title": entry.title, "pairs": entry.extras})
+    return incoming
+
+
+def _keep_other_columns(in_file: set[str], job: Import, batch: list[Incoming]) -> None:
+    """An export of a few instruments must not wipe what an earlier one kept from the others."""
+    patients = {each.patient_id: each for each in batch}
+    for old in ExtraFields.objects.filter(patient__in=ids_of(batch)).values("patient_id", "origin", "title", "pairs"):
+        patient = patients[old.pop("patient_id")]
+        if old["origin"] not in patient.origins or all(name in in_file for name, _ in old["pairs"]):
+            continue
+        new = next((values for values in patient.facts[EXTRAS] if values["origin"] == old["origin"]), None)
+        if new is None:
+            patient.facts[EXTRAS].append(new := {**old, "pairs": []})
+        given = dict(new["pairs"])
+        kept = {name: value for name, value in old["pairs"] if name in given or name not in in_file}
+        new["pairs"] = [list(pair) for pair in (kept | given).items()]

@@ -1,0 +1,77 @@
+"""What people decide about scoring: a project's rules, its own tree, and a new lesion's place."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from inference.errors import LitError
+from tracking.clinical.changes import changing
+from tracking.criteria.rules import BTRADS_RULES, RANO_RULES, choose_rules
+from tracking.jobs.queue import enqueue
+from tracking.models.accounts import Project
+from tracking.models.jobs import Job
+from tracking.models.patients import Visit
+from tracking.models.scores import FieldOverrule, ProjectTree
+from tracking.models.signoff import SignOff
+from tracking.scoring.history import load_histories
+from tracking.scoring.rescore import PATIENTS_A_BATCH, rescore_many
+
+RATED = ("CR", "PR", "SD", "PD")
+
+
+def _rescore_project(project: Project, user: Any) -> Job | None:
+    """A small project is scored again at once, and a large one by a worker."""
+    patient_ids = list(project.patients.values_list("pk", flat=True)[: PATIENTS_A_BATCH + 1])
+    if len(patient_ids) > PATIENTS_A_BATCH:
+        return enqueue("rescore_project", project=project, user=user)
+    rescore_many(patient_ids)
+    return None
+
+
+@transaction.atomic
+def set_rules(project: Project, *, btrads: str, rano: str, cutoffs: Mapping[str, object], user: Any) -> Job | None:
+    if btrads not in BTRADS_RULES or rano not in RANO_RULES:
+        raise LitError(f"Choose {' or '.join(BTRADS_RULES)}, and {' or '.join(RANO_RULES)}.")
+    choose_rules(btrads, rano, cutoffs=cutoffs)
+    project.btrads_rules, project.rano_rules = btrads, rano
+    project.cutoffs = {name: str(value) for name, value in cutoffs.items()}
+    project.save(update_fields=["btrads_rules", "rano_rules", "cutoffs"])
+    return _rescore_project(project, user)
+
+
+def refit_tree(project: Project, *, user: Any) -> Job | None:
+    """Fit the project's own tree on the RANO categories that its physicians signed and that still hold."""
+    from tracking.scoring.ratings import RatedPatient, examples, fit_and_validate
+
+    standing = SignOff.objects.standing().filter(visit__patient__project=project, rano_category__in=RATED)
+    signed = standing.exclude(pk__in=standing.outdated()).exclude(rano="PD (preliminary)")
+    ratings: dict[int, dict[int, str]] = defaultdict(dict)
+    for patient_id, visit_id, category in signed.values_list("visit__patient_id", "visit_id", "rano_category"):
+        ratings[patient_id][visit_id] = category
+    patients = [RatedPatient(pk, history, ratings[pk]) for pk, history in load_histories(list(ratings)).items()]
+    fitted = fit_and_validate(list(examples(patients)), even_odds=False)
+    del fitted["even_odds"]
+    with transaction.atomic():
+        ProjectTree.objects.update_or_create(project=project, defaults=fitted)
+        return _rescore_project(project, user)
+
+
+@transaction.atomic
+def use_shipped_tree(project: Project, *, user: Any) -> Job | None:
+    ProjectTree.objects.filter(project=project).delete()
+    return _rescore_project(project, user)
+
+
+def place_new_lesion(visit: Visit, outside_field: bool | None, *, user: Any) -> None:
+    """None withdraws the reader's word."""
+    if outside_field is not None and not visit.new_lesion:
+        raise LitError("This visit has no new lesion to place.")
+    with changing(visit.patient):
+        if outside_field is None:
+            FieldOverrule.objects.filter(visit=visit).delete()
+        else:
+            FieldOverrule.objects.update_or_create(
+                visit=visit, defaults={"outside_field": outside_field, "author": user}
+            )

@@ -1,0 +1,105 @@
+"""The pages for a project's rules, a new lesion's place, and importing volumes."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from inference.errors import LitError
+from tracking.access import Permission, can, get_project, get_visit, projects_for
+from tracking.clinical.import_views import ImportForm, answer_import, audit_import
+from tracking.clinical.report import Report
+from tracking.criteria.rules import BTRADS_RULES, CUTOFFS, RANO_RULES, choose_rules
+from tracking.criteria.tree import load_tree, outline
+from tracking.forms import UserRequest, bound, form_status
+from tracking.models.accounts import Project
+from tracking.models.jobs import Job
+from tracking.models.scores import ProjectTree
+from tracking.scoring.choices import place_new_lesion, refit_tree, set_rules, use_shipped_tree
+from tracking.scoring.volume_import import import_volumes
+
+PLACES = {"yes": True, "no": False, "auto": None}
+
+
+class RulesForm(forms.Form):
+    btrads = forms.ChoiceField(label="BT-RADS rule set", choices={name: name for name in BTRADS_RULES})
+    rano = forms.ChoiceField(label="RANO rule set", choices={name: name for name in RANO_RULES})
+
+    def __init__(self, data: Any, project: Project, *, editable: bool) -> None:
+        plain = choose_rules(project.btrads_rules, project.rano_rules)
+        super().__init__(data, initial={"btrads": plain.btrads.name, "rano": plain.rano.name, **project.cutoffs})
+        for name, (label, lowest, highest) in CUTOFFS.items():
+            widget = forms.NumberInput({"placeholder": plain.cutoff(name), "step": "any"})
+            self.fields[name] = forms.DecimalField(
+                label=label, required=False, min_value=lowest, max_value=highest, decimal_places=3, widget=widget
+            )
+        for field in self.fields.values():
+            field.disabled = not editable
+
+
+class VolumeImportForm(ImportForm):
+    project: Any = forms.ModelChoiceField(Project.objects.none(), to_field_name="name", empty_label=None)
+    field_order = ["project", "file"]
+
+
+def _scored_again(request: UserRequest, project: Project, job: Job | None) -> HttpResponse:
+    messages.success(request, "Saved. A worker is scoring the project again." if job else "Saved and scored again.")
+    return redirect("scoring-settings", project.pk)
+
+
+@require_http_methods(["GET", "POST"])
+def rules(request: UserRequest, project_id: int) -> HttpResponse:
+    project = get_project(request, project_id, Permission.MANAGE if request.method == "POST" else Permission.VIEW)
+    manages = can(request.user, project, Permission.MANAGE)
+    form = RulesForm(bound(request), project, editable=manages)
+    if form.is_valid():
+        chosen = form.cleaned_data
+        cutoffs = {name: chosen[name] for name in CUTOFFS if chosen[name] is not None}
+        try:
+            job = set_rules(project, btrads=chosen["btrads"], rano=chosen["rano"], cutoffs=cutoffs, user=request.user)
+            return _scored_again(request, project, job)
+        except LitError as error:
+            form.add_error(None, str(error))
+    own = ProjectTree.objects.filter(project=project).first()
+    drawn = "\n".join(outline(own.tree if own else load_tree()))
+    context = {"project": project, "form": form, "manages": manages, "own": own, "tree": drawn}
+    return render(request, "scoring/settings.html", context, status=form_status(form))
+
+
+@require_POST
+def tree(request: UserRequest, project_id: int) -> HttpResponse:
+    project = get_project(request, project_id, Permission.MANAGE)
+    change = use_shipped_tree if request.POST.get("tree") == "shipped" else refit_tree
+    return _scored_again(request, project, change(project, user=request.user))
+
+
+@require_POST
+def field_overrule(request: UserRequest, visit_id: int) -> HttpResponse:
+    visit = get_visit(request, visit_id, Permission.EDIT)
+    if (place := request.POST.get("outside_field", "")) not in PLACES:
+        raise LitError("Say whether the lesion is outside the field: yes, no or auto.")
+    place_new_lesion(visit, PLACES[place], user=request.user)
+    return redirect(f"{reverse('patient', args=[visit.patient_id])}?visit={visit.pk}")
+
+
+@require_http_methods(["GET", "POST"])
+def volume_import(request: UserRequest) -> HttpResponse:
+    projects = projects_for(request.user, Permission.EDIT)
+    if not projects:
+        raise PermissionDenied("Importing needs a role that can edit in a project.")
+    form = VolumeImportForm(bound(request), request.FILES or None, initial={"project": request.GET.get("project")})
+    form.fields["project"].queryset = projects  # type: ignore[attr-defined]
+    if request.method == "GET":
+        return render(request, "scoring/volume_import.html", {"form": form})
+
+    def run() -> Report:
+        report = import_volumes(form.cleaned_data["project"], form.cleaned_data["file"], **form.step)
+        audit_import(request, form.cleaned_data["project"], "Table of volumes", report)
+        return report
+
+    return answer_import(request, form, run)
