@@ -54,7 +54,7 @@ def test_pending_and_failed_visits_are_listed_but_not_charted(client, project):
     page = client.get(f"/patients/{patient.pk}/", {"visit": pending.pk})
     assert len(page.context["chart"]["visits"]) == 2
     assert "Failed checks" in page.text and "Not assessed yet" in page.text
-    assert "Accept and sign" not in page.text
+    assert "shown_digest" not in page.text
 
 
 def test_another_patients_visit_cannot_be_selected(client, project):
