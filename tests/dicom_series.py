@@ -11,7 +11,7 @@ from pydicom.valuerep import format_number_as_ds
 from inference.volume import Volume
 
 DESCRIPTIONS = {"t1c": "AX T1 POST", "flair": "AX FLAIR", "t1": "AX T1 PRE", "t2": "AX T2"}
-PATIENT = {"PatientName": "Testname^Synthetic", "PatientID": "MRN7734019", "PatientBirthDate": "19610423"}
+PATIENT = {"PatientName": "Testname^Synthetic", "PatientID": "MRN773401955286", "PatientBirthDate": "19610423"}
 
 
 def small_volume(shape=(10, 12, 9), spacing=(1.5, 2.0, 15.0), seed=0):

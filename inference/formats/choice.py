@@ -62,7 +62,7 @@ def _best(scans: list[Scan]) -> list[Scan]:
 def _merit(scan: Scan) -> tuple[Any, ...]:
     """In order of weight. Last comes the time, since a series is repeated when the first was spoilt."""
     if not scan.shape:
-        return (scan.certain,)
+        return (scan.certain, not scan.derived)
     between_slices = scan.spacing_mm[2]
     thin = between_slices <= THIN_SLICE_MM
     return (

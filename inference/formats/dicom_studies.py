@@ -183,7 +183,10 @@ def _with_contrast_in_context(scans: list[tuple[Scan, Header]]) -> list[Scan]:
         if named[scan] is not None:
             return replace(scan, sequence="t1c" if named[scan] else "t1")
         if header.contrast_agent and tag_tells:
-            return replace(scan, sequence="t1c", reason=f"{scan.reason}; a contrast agent is recorded")
+            # Where every T1 has the tag, one that came before the first named for contrast is in doubt.
+            doubtful = tag_on_all and bool(given) and scan.acquired < min(given)
+            reason = f"{scan.reason}; a contrast agent is recorded"
+            return replace(scan, sequence="t1c", certain=not doubtful, reason=reason)
         if given and not scan.derived and scan.acquired > min(given):
             reason = f"{scan.reason}; acquired after contrast was given"
             return replace(scan, sequence="t1c", certain=header.contrast_agent, reason=reason)

@@ -27,6 +27,7 @@ NOT_ANATOMICAL = {
 }
 PART_OF_HEAD = _words(r"orbit\w* pit pituitary sella\w* hypophys\w* iacs? iam hippo\w* tmj")
 REFORMAT = _words(r"reformat\w* rfmt recon\w* reslice\w*")
+PROCESSED = _words(r"bias n4\w* reg\w* coreg\w* mni bet ss stripped norm\w* resampled eq tilt crop\w*")
 FLAIR = re.compile(r"flair|dark\s?fl|(?<![a-z])(da\s?fl|t2\s?f|fluid\satt\w*|fla)(?![a-z])")
 # A weighting may be run together with a plane or a vendor's prefix: "3DAXT1", "sT1W".
 PREFIX = r"(?:(?<![a-z])[a-z]?|ax|axial|sag|cor|tra|[23]d|[ft]?se|pre|post)"
@@ -37,24 +38,23 @@ INVERSION = _words(r"tirm")
 GRADIENT_ECHO = _words(r"gre ffe fl2d flash ciss fiesta trufi bffe")
 PROTON_DENSITY = _words(r"pdw? proton")
 AGENT = r"(?:c|ce|cm|km|mdc|gd|gad[a-z]*|con|cont|[ck]ontrast[a-z]*|inj[a-z]*|dotarem|magnevist|multihance|prohance)"
-NOT_ABOUT_CONTRAST = re.compile(
-    r"(pre|post)\s?(op|surg|rt|rad|treat|tx|fossa|process|biops|resec|scan)[a-z]*|posterior"
-)
+NOT_ABOUT_CONTRAST = re.compile(r"(pre|post)\s?(op|surg|rt|rad|treat|tx|fossa|biops|resec)[a-z]*|pre\s?scan")
 WITHOUT_CONTRAST = re.compile(
     rf"(?<![a-z])(?:(?:pre|prae|non?|sans|sin|sem|senza|ohne|without|w\s?o|avant|vor)\s?{AGENT}|"
     r"pre|prae|nativ[a-z]*|nat|plain|unenh[a-z]*|w\s?o|without|nc|t1n|minus\sc)(?![a-z])"
 )
 WITH_CONTRAST = re.compile(
-    rf"(?<![a-z])(?:(?:post|p|w|with)?{AGENT}|post|pg|enh|enhanced|ct1|cet1|post(?=t1))(?![a-z])|t1w?(?:{AGENT}|post)(?![a-z])|\+$"
+    rf"(?<![a-z])(?:(?:post|p|w|with)?{AGENT}|post|pg|enh|enhanced|ce?t1w?|post(?=t1))(?![a-z])|t1w?(?:{AGENT}|post)(?![a-z])|\+$"
 )
 # In "pre and post" or "W/WO" the name is the examination's, and says nothing of this series.
 BOTH_WAYS = _words(r"w\s?(and\s)?w\s?o w\s?o\s(and\s)?w pre\s(and\s)?post with\s(and\s)?without")
+BIDS_LABEL = re.compile(r"(?<![A-Za-z])(sub|ses)-[A-Za-z0-9]+")
 
 
 def normalized(name: str) -> str:
-    text = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    text = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    text = re.sub(r"(?<=[a-z][a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][a-z])", " ", BIDS_LABEL.sub(" ", text)).lower()
     text = re.sub(r"(?<![^ _])(-c|c-)(?![^ _])", " minus c ", text)
-    text = re.sub(r"(?<![a-z])sub-[a-z0-9]+|(?<![a-z])ses-[a-z0-9]+", " ", text)
     return " ".join(re.sub(r"[^a-z0-9+*]", " ", text).split())
 
 

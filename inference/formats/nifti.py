@@ -1,12 +1,14 @@
 """NIfTI files to volumes and back."""
 
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
+from typing import IO, Any
 
 import nibabel as nib
 import numpy as np
+from isal import igzip, isal_zlib
 from nibabel.filebasedimages import ImageFileError
-from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 from nibabel.volumeutils import array_from_file
 
@@ -19,6 +21,16 @@ MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 PLAUSIBLE_SPACING_MM = (0.02, 50.0)
 FORM_SPACING_TOLERANCE = 0.01
 FORM_MIN_AXIS_COSINE = np.cos(np.radians(45))
+UNREADABLE = (
+    ImageFileError,
+    HeaderDataError,
+    OSError,
+    EOFError,
+    ValueError,
+    OverflowError,
+    zlib.error,
+    isal_zlib.error,
+)
 
 
 def read_nifti(path: Path | str) -> Volume:
@@ -31,7 +43,7 @@ def read_nifti(path: Path | str) -> Volume:
         return Volume(_voxels(image, path), affine)
     except (FileNotFoundError, PermissionError):
         raise
-    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, OverflowError, zlib.error) as error:
+    except UNREADABLE as error:
         raise LitError("The NIfTI file is corrupt or cut short.") from error
 
 
@@ -46,7 +58,15 @@ def write_image(array: np.ndarray, affine: np.ndarray, path: Path | str) -> None
     image.set_qform(affine, code="scanner")
     image.set_sform(affine, code="scanner")
     image.header.set_xyzt_units("mm")
-    image.to_filename(path)
+    with Path(path).open("wb") as file, _through_gzip(file, path) as stream:
+        image.to_stream(stream)
+
+
+def _through_gzip(file: IO[bytes], path: Path | str) -> Any:
+    """ISA-L is several times faster than zlib, both ways."""
+    if not str(path).lower().endswith(".gz"):
+        return nullcontext(file)
+    return igzip.IGzipFile(filename="", fileobj=file, compresslevel=1, mtime=0, mode=file.mode)
 
 
 def _voxels(image: nib.Nifti1Image, path: Path | str) -> np.ndarray:
@@ -56,10 +76,10 @@ def _voxels(image: nib.Nifti1Image, path: Path | str) -> np.ndarray:
     if stored.dtype.kind not in "iuf":
         raise LitError("The NIfTI file holds colour or complex voxels, not intensities.")
     check_voxel_count(shape)
-    with ImageOpener(str(path)) as file:
-        array = array_from_file(shape[:3], stored.dtype, file, stored.offset, mmap=False)
+    with Path(path).open("rb") as file, _through_gzip(file, path) as stream:
+        array = array_from_file(shape[:3], stored.dtype, stream, stored.offset, mmap=False)
         # gzip verifies its checksum only on reaching the end, and a damaged stream can inflate without complaint.
-        file.read(1)
+        stream.read(1)
     if array.dtype.kind != "f" and (stored.slope, stored.inter) == (1, 0):
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     array = array.astype(np.float32, copy=False)

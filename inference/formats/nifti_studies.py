@@ -89,11 +89,12 @@ def _split_by_prefix(names: list[PurePosixPath]) -> list[list[PurePosixPath]]:
     if len(numbered) == 1 and re.search(r"(patient|pat|pt|p|subject|case|study|visit|tp) ?#", numbered.pop()):
         return list(groups.values())
     whole = all(len({naming.weighting(_stem(name)) for name in group} - {None}) > 1 for group in groups.values())
-    return list(groups.values()) if whole else [names]
+    labeled = not any(PLANE_WORDS.fullmatch(str(prefix)) for prefix in groups)
+    return list(groups.values()) if whole and labeled else [names]
 
 
 def _subject_by_place(folder: PurePosixPath, names: list[PurePosixPath]) -> str:
-    """The folders and the files' prefix, less whatever names a visit. In doubt it parts one patient, never joins two."""
+    """The folders and the files' prefix, less what names a visit. In doubt it parts a patient, never joins two."""
     parts = [_without_visit(ARCHIVE_SUFFIX.sub("", part)) for part in folder.parts]
     parts = [part for part in parts if part.lower() not in DESCRIBING_FOLDERS]
     prefixes = {_without_visit(_stem(name)[: len(SEQUENCE_WORD.split(_stem(name).lower())[0])]) for name in names}
@@ -132,6 +133,7 @@ def _scan(name: PurePosixPath, listing: Listing) -> Scan:
         files=(listing[name],),
         read=partial(read_nifti, listing[name]),
         passed_over=bool(other),
+        derived=bool(naming.PROCESSED.search(after)),
         certain=contrast is not None,
     )
 

@@ -3,6 +3,7 @@
 import hmac
 import re
 import uuid
+from functools import lru_cache
 
 from pydicom import Dataset, FileMetaDataset
 from pydicom.tag import Tag
@@ -41,7 +42,6 @@ IDENTIFYING = (
     "AccessionNumber",
     "PatientBirthDate",
 )
-MIN_WORD_LENGTH = 2
 
 
 def keyed_uid(uid: str, key: bytes) -> str:
@@ -65,17 +65,26 @@ def pseudonymize(dataset: Dataset, *, key: bytes, pseudonym: str) -> None:
 
 
 def identifying_words(*values: str) -> list[str]:
-    return sorted({word for value in values for word in re.findall(r"[^\W_]+", value) if len(word) >= MIN_WORD_LENGTH})
+    """Longest first. A record number counts without its letters, too."""
+    text = " ".join(values)
+    words = {*re.findall(r"[^\W_]{2,}", text), *re.findall(r"\d{4,}", text)}
+    return sorted(words, key=lambda word: (-len(word), word))
 
 
 def scrubbed(text: str, words: list[str]) -> str:
     """Technicians do type names into a series' description. A word that tells the sequence stays, even if a name."""
     for word in words:
-        if word.lower() in text.lower() and naming.weighting(word) is None and naming.contrast(word) is None:
+        if word.lower() in text.lower():
             # A long word counts even where it is run together with others.
             pattern = re.escape(word) if len(word) > 5 else rf"(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])"
-            text = re.sub(pattern, "#", text, flags=re.IGNORECASE)
+            without = re.sub(pattern, "#", text, flags=re.IGNORECASE)
+            text = without if _meaning(without) == _meaning(text) else text
     return text
+
+
+@lru_cache(maxsize=256)
+def _meaning(description: str) -> tuple[object, ...]:
+    return naming.weighting(description), naming.contrast(description), naming.not_anatomical(description)
 
 
 def _clean(dataset: Dataset, key: bytes, words: list[str]) -> None:

@@ -54,8 +54,10 @@ def keep(files: Iterable[tuple[PurePosixPath, Path | Iterable[bytes]]]) -> str:
 
 
 def remove(name: str) -> None:
+    """By way of a rename, so that a backup finds an upload's folder either whole or gone."""
     if name:
-        shutil.rmtree(area("uploads") / name, ignore_errors=True)
+        with scratch() as doomed, suppress(FileNotFoundError):
+            (area("uploads") / name).rename(doomed / name)
 
 
 def release(upload: Upload) -> None:

@@ -28,7 +28,7 @@ from tracking.jobs.queue import update_held
 from tracking.models.intake import ReceivedStudy, Upload
 from tracking.models.jobs import Job, Priority
 from tracking.models.patients import Visit
-from tracking.series import add_series
+from tracking.series import add_series, remove_series
 
 
 def prepare_visit(job: Job) -> Visit:
@@ -205,7 +205,7 @@ def _fill_visit(
             scan = scans.get(sequence)
             archive = originals.zipped(scan.files, work / "series.zip") if scan and work else None
             add_series(visit, sequence, volume, originals=archive, description=scan.name if scan else "")
-    visit.series.exclude(sequence__in=digests).delete()
+    remove_series(visit.series.exclude(sequence__in=digests))
     received.digests = digests
     received.save(update_fields=["digests"])
     return visit

@@ -36,7 +36,8 @@ class Command(LitCommand):
         for outcome in CohortImport(project=project, date=options["date"], dry_run=dry_run, watch=bar).run(folder):
             outcomes.append(outcome)
             if outcome.detail:
-                tqdm.write(f"{outcome.name}: {outcome.detail}", self.stdout, end="")  # type: ignore[arg-type]
+                with tqdm.external_write_mode():
+                    self.stdout.write(f"{outcome.name}: {outcome.detail}")
         if not outcomes:
             raise LitError(f"No DICOM or NIfTI study was found in {folder}.")
         counts = Counter(outcome.state for outcome in outcomes)

@@ -1,0 +1,74 @@
+import io
+import re
+import zipfile
+
+import pydicom
+import pytest
+from django.apps import apps
+from django.core import serializers
+from pydicom import Dataset
+
+from tests.dicom_series import PATIENT, enhanced, save, slices, small_volume, zip_folder
+from tests.factories import make_project
+from tracking.intake.originals import stored_uid
+
+STUDY_UID = "1.2.826.99.773401955286"
+SECRETS = re.compile(rb"testname|773401955286|19610423|ACC5512|St Elsewhere", re.IGNORECASE)
+
+
+def telltale_study(folder, multiframe):
+    tags = {"StudyInstanceUID": STUDY_UID, "AccessionNumber": "ACC5512", "InstitutionName": "St Elsewhere"}
+    for seed, name in enumerate(["T1 POST testname", "FLAIR MRN773401955286", "Testname CT"]):
+        datasets = slices(small_volume(seed=seed), description=name, Modality="CT" if seed == 2 else "MR", **tags)
+        datasets = [enhanced(datasets)] if multiframe else datasets
+        for dataset in datasets:
+            request = Dataset()
+            request.PatientName = "Testname"
+            dataset.RequestAttributesSequence = [request]
+            for item in (dataset, *dataset.get("PerFrameFunctionalGroupsSequence", [])):
+                item.private_block(0x0029, "VENDOR", create=True).add_new(0x01, "LO", "Testname")
+            dataset.preamble = b"Testname".ljust(128)
+            dataset.file_meta.SourceApplicationEntityTitle = "TESTNAME"
+        save(folder / "in" / f"Testname {seed}", datasets)
+    return zip_folder(folder / "in", folder / "Testname.zip")
+
+
+def stored_header(visit):
+    with zipfile.ZipFile(visit.series.get(sequence="t1c").originals) as archive:
+        return pydicom.dcmread(io.BytesIO(archive.read(archive.namelist()[0])))
+
+
+@pytest.mark.parametrize("multiframe", [False, True])
+def test_no_identity_reaches_a_file_a_row_or_the_log(send, project, settings, tmp_path, caplog, multiframe):
+    caplog.set_level("DEBUG")
+    job = send(project, archive=telltale_study(tmp_path, multiframe))
+    assert job.status == "done"
+    files = [path for root in (settings.MEDIA_ROOT, settings.SPOOL_DIR) for path in root.rglob("*") if path.is_file()]
+    rows = [row for model in apps.get_models() for row in model.objects.all()]
+    everything = [serializers.serialize("json", rows).encode(), caplog.text.encode()]
+    everything += [bytes(path) + path.read_bytes() for path in files]
+    assert len(files) == 6
+    assert not SECRETS.findall(b"".join(everything))
+
+    header = stored_header(job.visit)
+    assert (header.StudyDate, header.SeriesDescription, header.PatientIdentityRemoved) == (
+        "20240115",
+        "T1 POST #",
+        "YES",
+    )
+    assert header.StudyInstanceUID == stored_uid(project, STUDY_UID) != stored_uid(make_project("Other"), STUDY_UID)
+    assert header.StudyInstanceUID.is_valid
+    assert header.file_meta.MediaStorageSOPInstanceUID == header.SOPInstanceUID
+
+
+def test_a_clinical_project_keeps_identity(send, project, tmp_path):
+    project.keep_identity = True
+    project.save()
+    visit = send(project, archive=telltale_study(tmp_path, False)).visit
+    header = stored_header(visit)
+    assert (header.PatientName, header.StudyInstanceUID) == (PATIENT["PatientName"], STUDY_UID)
+    assert visit.patient.code == PATIENT["PatientID"]
+
+
+def test_a_name_that_is_also_a_sequences_word_does_not_hide_the_sequence(send, patient, study_zip):
+    assert send(patient, archive=study_zip(PatientName="Post^Anna")).visit.series.filter(sequence="t1c").exists()
