@@ -55,8 +55,11 @@ class UploadSerializer(serializers.Serializer[Any]):
     job = serializers.IntegerField(source="job_id")
     origin = serializers.CharField(source="source")
     date = serializers.DateField(allow_null=True)
-    further_jobs = serializers.PrimaryKeyRelatedField[Upload](source="parts", many=True, read_only=True)
+    further_jobs = serializers.SerializerMethodField()
     series = serializers.SerializerMethodField()
+
+    def get_further_jobs(self, upload: Upload) -> list[int]:
+        return list(upload.parts.order_by("pk").values_list("pk", flat=True))
 
     @extend_schema_field(ScanSerializer(many=True))
     def get_series(self, upload: Upload) -> Any:
