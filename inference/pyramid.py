@@ -45,7 +45,7 @@ class Level:
         """At each RAS point: the value, its gradient per mm, and whether the scan reaches there."""
         voxels = self._to_voxel[:3, :3] @ points.reshape(-1, 3).T.astype(np.float32) + self._to_voxel[:3, 3:]
         last = np.array(self.volume.shape, np.float32)[:, None] - 1
-        inside = ((voxels > -0.5) & (voxels < last + 0.5)).all(axis=0)
+        inside = np.logical_and.reduce((voxels > -0.5) & (voxels < last + 0.5))
         voxels = voxels.clip(0, last - 1e-3)
         floor = np.floor(voxels)
         weights = (1 - (voxels - floor), voxels - floor)

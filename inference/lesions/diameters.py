@@ -1,5 +1,6 @@
 """A lesion's two perpendicular diameters, as a reader would draw them on one slice."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,11 +27,11 @@ class Diameters:
 
     @property
     def long_mm(self) -> float:
-        return round(float(np.linalg.norm(np.subtract(*self.long_ends))), 1)
+        return round(math.dist(*self.long_ends), 1)
 
     @property
     def short_mm(self) -> float:
-        return round(float(np.linalg.norm(np.subtract(*self.short_ends))), 1)
+        return round(math.dist(*self.short_ends), 1)
 
     @property
     def product_mm2(self) -> float:
@@ -45,7 +46,7 @@ def measure_diameters(lesion: Volume) -> Diameters:
     in_plane = np.delete(lesion.affine[:3, :3], axis, axis=1)
     pairs = []
     for index in np.argsort(-areas, kind="stable")[: min(SLICES_TRIED, np.count_nonzero(areas))]:
-        ends = _measure_slice(np.pad(slices[index], 1), np.linalg.qr(in_plane, mode="r")) - 1
+        ends = _measure_slice(np.pad(slices[index], 1), np.linalg.qr(in_plane).R) - 1
         points = transform_points(lesion.affine, np.insert(ends, axis, index, axis=1)).round(2).tolist()
         pairs.append(Diameters(long_ends=points[:2], short_ends=points[2:]))
     return max(pairs, key=lambda pair: pair.product_mm2)

@@ -44,7 +44,12 @@ class Finding:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Finding":
-        return cls(**data | {"diameters": Diameters(**data["diameters"]), "cells": np.cumsum(data["cells"])})
+        return cls(
+            enhancing_ml=data["enhancing_ml"],
+            diameters=Diameters(**data["diameters"]),
+            center=data["center"],
+            cells=np.cumsum(data["cells"]),
+        )
 
 
 def cells_of(points: np.ndarray) -> np.ndarray:

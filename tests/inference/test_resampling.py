@@ -22,6 +22,14 @@ def test_a_linear_ramp_survives_a_sheared_grid_and_a_motion(layout):
     np.testing.assert_allclose(result.array, transform_points(motion, points_of(onto)) @ SLOPE, atol=1e-3)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16, np.float16])
+def test_linear_interpolation_is_not_rounded_to_the_scans_own_type(dtype):
+    source = Volume(np.indices((2, 2, 2))[0].astype(dtype), np.eye(4))
+    affine = np.eye(4)
+    affine[0, 3] = 0.25
+    assert resample(source, onto=Volume(np.zeros((1, 1, 1)), affine)).array.item() == 0.25
+
+
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16])
 def test_nearest_keeps_the_type_and_the_edge_voxels_and_is_zero_outside(dtype):
     source = Volume(np.ones((4, 4, 4), dtype), np.diag([2.0, 2, 2, 1]))
