@@ -42,6 +42,8 @@ def choose(
     found = choice.scans.keys() | choice.open.keys()
     if "t1c" in wanted and "t1c" not in found and (twins := _unlabeled_twins(free)):
         choice.open["t1c"] = twins
+    if "t1c" in wanted and not found & {"t1c", "t1"} and (nameless := [scan for scan in unknown if not scan.plane]):
+        choice.open["t1c"] = nameless
     if "flair" in wanted and not found & {"flair", "t2"} and unknown:
         choice.open["flair"] = unknown
     return choice
@@ -74,6 +76,7 @@ def _merit(scan: Scan) -> tuple[Any, ...]:
         thin or scan.plane == "axial",
         -round(between_slices * 2),
         scan.plane == "axial",
+        scan.named_for_contrast,
         # A T1 is more surely without contrast the earlier it is.
         _Earlier(scan.acquired) if scan.sequence == "t1" else scan.acquired,
     )

@@ -11,7 +11,7 @@ import numpy as np
 from pydicom import Dataset
 
 from inference.errors import LitError
-from inference.formats.dicom_frames import Damage, Frame, read_dataset, read_frames, read_pixels
+from inference.formats.dicom_frames import CORRUPT, Damage, Frame, read_dataset, read_frames, read_pixels
 from inference.formats.dicom_header import Header
 from inference.formats.limits import check_voxel_count
 from inference.volume import Volume
@@ -24,6 +24,8 @@ PIXEL_SPACING_TOLERANCE = 1e-3
 SAME_POSITION_MM = 0.05
 UNEVEN_SHARE_OF_STEP = 0.05
 GAP_IN_STEPS = 1.5
+# A stack this tall holds a brain, so slices trimmed from its ends are no loss.
+WHOLE_HEAD_MM = 140
 
 Item = TypeVar("Item")
 
@@ -112,7 +114,7 @@ def read_dicom(paths: Iterable[Path]) -> list[Stack]:
     stacks = []
     for key, series in by_series.items():
         # A file too damaged to name its series may be the end slice of any of them, where no gap would show.
-        own = (*damage_by_series.get(key, []), *damage_by_series.get(None, []))
+        own = (*_lost_slices(series, damage_by_series.get(key, [])), *damage_by_series.get(None, []))
         problem = own[0].problem if own else _count_problem(series)
         for stack in _stacks(series):
             stacks.append(replace(stack, problem=stack.problem or problem, damage=own))
@@ -134,13 +136,19 @@ def _series_key(header: Header) -> Hashable:
     return (header.identity.record_number, header.study_uid, header.series_uid or header.description)
 
 
+def _lost_slices(frames: list[Frame], damage: list[Damage]) -> list[Damage]:
+    """A reformat's series may hold a picture of how it was cut, which has no position and is no slice."""
+    types = {frame.header.image_type for frame in frames}
+    return [file for file in damage if file.problem == CORRUPT or (file.header and file.header.image_type in types)]
+
+
 def _count_problem(frames: list[Frame]) -> str:
     """Slices missing at an end leave no gap, and show only in the scanner's count."""
     expected, found = int(frames[0].header.images_in_acquisition or 0), len({frame.order for frame in frames})
     numbers = {frame.order[1] for frame in frames}
     # The count covers every echo of an acquisition, also where each echo is a series, and means nothing for a reformat.
     counted = frames[0].header.image_type[0] == "ORIGINAL" and len(numbers) == found and max(numbers) <= expected
-    if counted and found < expected and expected % found:
+    if counted and found < expected and expected % found and np.ptp(_heights(frames)) < WHOLE_HEAD_MM:
         return f"has slices missing: {found} of its {expected} images are present"
     return ""
 

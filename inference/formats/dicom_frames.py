@@ -6,10 +6,10 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pydicom
@@ -18,9 +18,10 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.multival import MultiValue
 from pydicom.pixels import as_pixel_options, get_decoder
 from pydicom.tag import Tag
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from inference.errors import LitError
+from inference.formats import limits
 from inference.formats.dicom_header import (
     HEADER_KEYWORDS,
     PHILIPS_SCALE_SLOPE,
@@ -29,7 +30,6 @@ from inference.formats.dicom_header import (
     number,
     parse_header,
 )
-from inference.formats.limits import check_voxel_count
 
 # pydicom reports a damaged file in all of these ways.
 UNREADABLE = (
@@ -40,6 +40,8 @@ CORRUPT = "has a file that is corrupt or cut short"
 NOT_SCANS = {"SEG", "RTDOSE"}
 # A file without a preamble opens with a little-endian tag of group 2 or 8.
 BARE_FILE = re.compile(rb"[\x02\x08]\x00.\x00", re.DOTALL)
+# Where the file meta group starts, after the element that gives its length.
+META_START = 144
 PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
 PIXEL_HEADER_BYTES = {ImplicitVRLittleEndian: 8, ExplicitVRLittleEndian: 12}
 HEADER_TAGS = [Tag(keyword) for keyword in HEADER_KEYWORDS]
@@ -120,6 +122,7 @@ class _Reader:
         with path.open("rb") as file:
             if not _is_dicom(file.read(132)):
                 return
+            _check_inflated_size(file)
             file.seek(0)
             try:
                 dataset = pydicom.dcmread(file, force=True, stop_before_pixels=True)
@@ -165,6 +168,22 @@ class _Reader:
                 self.damage.append(Damage(path, header if header and header.series_uid else None, problem))
 
 
+def _check_inflated_size(file: IO[bytes]) -> None:
+    """pydicom inflates a deflated file whole, in memory, to read even its header."""
+    file.seek(0)
+    if DeflatedExplicitVRLittleEndian.encode() not in (start := file.read(512)):
+        return
+    file.seek(META_START + int.from_bytes(start[META_START - 4 : META_START], "little"))
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    with suppress(zlib.error):
+        while not inflater.eof and (chunk := file.read(2**15)):
+            size += len(inflater.decompress(chunk))
+            if size > limits.MAX_INFLATED_BYTES:
+                raise LitError(
+                    f"A deflated DICOM file is over the limit of {limits.in_gib(limits.MAX_INFLATED_BYTES)}."
+                )
+
+
 def _text(dataset: Dataset, tag: Any) -> str:
     element = dataset.get_item(tag, keep_deferred=True)
     value = None if element is None else element.value
@@ -177,7 +196,7 @@ def read_pixels(frames: Iterable[Frame]) -> Iterator[np.ndarray]:
     """Each frame's stored values, as [row, column]."""
     path, dataset = None, Dataset()
     for frame in frames:
-        check_voxel_count(frame.header.size)
+        limits.check_voxel_count(frame.header.size)
         syntax: UID = ExplicitVRLittleEndian
         try:
             with quietly():

@@ -105,6 +105,7 @@ def _scan(stack: Stack) -> Scan:
         derived=header.image_type[0] == "DERIVED" or bool(naming.REFORMAT.search(words)),
         partial=bool(naming.PART_OF_HEAD.search(words)),
         number=None if header.series_number is None else int(header.series_number),
+        named_for_contrast=sequence == "t1" and bool(naming.contrast(header.description)),
         acquired=(started, header.series_number or 0, *first.order) if started or header.series_number else (),
     )
 
@@ -130,6 +131,9 @@ def _unlikely(stack: Stack) -> str:
 
 def _sequence(header: Header) -> tuple[Sequence | None, str]:
     named, timed = naming.weighting(header.description), _weighting_by_timing(header)
+    # A registered copy often carries the tags of the series that it was registered to.
+    if named and naming.PROCESSED.search(naming.normalized(header.description)):
+        return named, "by its name"
     repetition, echo = header.repetition_ms or 0, header.echo_ms or 0
     timing = ", ".join(
         f"{name} {value:.0f} ms"
@@ -146,6 +150,8 @@ def _sequence(header: Header) -> tuple[Sequence | None, str]:
         return timed, f"by its timing ({timing})"
     if tagged := WEIGHTING_BY_CONTRAST_TAG.get(header.acquisition_contrast):
         return tagged, "by its acquisition contrast tag"
+    if naming.contrast(header.description) and not timing:
+        return "t1", "by the contrast in its name"
     return None, "neither its name nor its tags say what it is"
 
 

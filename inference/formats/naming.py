@@ -20,7 +20,7 @@ NOT_ANATOMICAL = {
     "functional": _words(r"f\s?mri bold ep2d\w* epi resting rsfmri"),
     "susceptibility": _words(r"[a-z]?swi\w* swan t2\s?\* t2\s?star\w* hemo\w* haem\w* suscep\w* ven\s?bold mpgr medic"),
     "angiography": _words(r"mra mrv tof\w* angio\w* \w*mip pjn venogra\w*"),
-    "a subtraction": _words(r"sub(?!\s?[a-z]*\d) subt\w* soustr\w* delta\s?t1"),
+    "a subtraction": _words(r"sub(?!\d) subt\w* soustr\w* d(elta\s?)?t1(?!w)"),
     "a mask": _words(r"\w*mask\w* [dp]?seg segm\w* label\w* roi gtv ctv ptv contour\w* truth gt annot\w* pred\w*ion"),
     "a map": _words(r"t[12]\s?map\w* maps? mapping phase pha spectro\w* mrs csi svs screen\s?(save|shot)"),
     "not the brain": _words(r"[ctl]?spine cervical thoracic lumbar [hbl]ws neck"),
@@ -41,26 +41,35 @@ AGENT = r"(?:c|ce|cm|km|mdc|gd|gad[a-z]*|con|cont|[ck]ontrast[a-z]*|inj[a-z]*|do
 NOT_ABOUT_CONTRAST = re.compile(r"(pre|post)\s?(op|surg|rt|rad|treat|tx|fossa|biops|resec)[a-z]*|pre\s?scan")
 WITHOUT_CONTRAST = re.compile(
     rf"(?<![a-z])(?:(?:pre|prae|non?|sans|sin|sem|senza|ohne|without|w\s?o|avant|vor)\s?{AGENT}|"
-    r"pre|prae|nativ[a-z]*|nat|plain|unenh[a-z]*|w\s?o|without|nc|t1n|minus\sc)(?![a-z])"
+    r"pre|prae|nativ[a-z]*|nat|plain|unenh[a-z]*|w\s?o|without|nc|t1n|minus\sc)(?![a-z])|t1w?pre"
 )
 WITH_CONTRAST = re.compile(
-    rf"(?<![a-z])(?:(?:post|p|w|with)?{AGENT}|post|pg|enh|enhanced|ce?t1w?|post(?=t1))(?![a-z])|t1w?(?:{AGENT}|post)(?![a-z])|\+$"
+    rf"(?<![a-z])(?:(?:post|p|w|with)?{AGENT}|post|pg|enh|enhanced|ce?t1w?|post(?=t1))(?![a-z])"
+    rf"|t1w?(?:{AGENT}(?![a-z])|post)|\+$"
 )
 # In "pre and post" or "W/WO" the name is the examination's, and says nothing of this series.
 BOTH_WAYS = _words(r"w\s?(and\s)?w\s?o w\s?o\s(and\s)?w pre\s(and\s)?post with\s(and\s)?without")
-BIDS_LABEL = re.compile(r"(?<![A-Za-z])(sub|ses)-[A-Za-z0-9]+")
+# In "FLAIR to T1c" the second sequence is only the grid.
+REGISTERED_TO = re.compile(
+    r"((?:t[12]|flair).{0,12}? (?:to|in|on|reg|coreg) ?|(?:t[12]w?|flair)2)(?:t[12]\+?[a-z]*|flair)$"
+)
+# Words that do not make a contrast T1 something else: it is often the scan for navigation.
+HARMLESS_IN_CONTRAST_T1 = _words(r"loc locali[sz]ation mapping fa\s?\d+")
+BIDS_LABEL = re.compile(r"(?<![A-Za-z])(sub|ses)-[A-Za-z0-9]+|_space-T1w")
 
 
 def normalized(name: str) -> str:
     text = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     text = re.sub(r"(?<=[a-z][a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][a-z])", " ", BIDS_LABEL.sub(" ", text)).lower()
     text = re.sub(r"(?<![^ _])(-c|c-)(?![^ _])", " minus c ", text)
-    return " ".join(re.sub(r"[^a-z0-9+*]", " ", text).split())
+    return REGISTERED_TO.sub(r"\1 reg", " ".join(re.sub(r"[^a-z0-9+*]", " ", text).split()))
 
 
 def not_anatomical(name: str) -> str:
     """What else the name says that the series is, or ""."""
     text = normalized(name)
+    if weighting(name) == "t1" and contrast(name):
+        text = HARMLESS_IN_CONTRAST_T1.sub(" ", text)
     found = next((kind for kind, pattern in NOT_ANATOMICAL.items() if pattern.search(text)), "")
     gradient_echo_t2 = T2.search(text) and GRADIENT_ECHO.search(text)
     return found or ("susceptibility" if gradient_echo_t2 else "")

@@ -28,6 +28,7 @@ VISIT_WORD = re.compile(
 )
 PLANE_WORDS = re.compile(r"([-_ ]|ax|axial|sag|cor|tra|[23]d)*", re.IGNORECASE)
 ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
+CONTRAST_ALONE = re.compile(r"(post )?(contrast|gad|gado|gd)|postcontrast")
 DESCRIBING_FOLDERS = {"anat", "nifti", "nii", "images"}
 SIDECAR_MAX_BYTES = 1024**2
 
@@ -124,6 +125,8 @@ def _scan(name: PurePosixPath, listing: Listing) -> Scan:
     sequence: Sequence | None = None
     if not other:
         sequence = naming.weighting(words) or naming.weighting(str(sidecar.get("SeriesDescription", "")))
+    if not other and sequence is None and CONTRAST_ALONE.fullmatch(words):
+        sequence = "t1"
     contrast = _contrast(after, telling, sidecar) if sequence == "t1" else False
     return Scan(
         key=str(name),

@@ -40,6 +40,7 @@ class Scan:
     plane: str = ""
     derived: bool = False
     partial: bool = False
+    named_for_contrast: bool = False
     number: int | None = None
     # Sorts a study's scans as they were acquired; empty where that is unknown.
     acquired: tuple[str | float, ...] = ()

@@ -79,7 +79,7 @@ def answer(
         fields = {"study": upload.study, "answers": answers, "scans": upload.scans}
         return queue("", project=job.project, patient=job.patient, user=user, source=Upload.Source.CHOICE, **fields).job
     with transaction.atomic():
-        upload.answers |= answers
+        upload.answers = merged(upload.answers, answers)
         upload.date = date or upload.date
         upload.save(update_fields=["answers", "date"])
         if patient:
@@ -109,9 +109,15 @@ def _changes(upload: Upload, series: Mapping[Sequence, str]) -> dict[Sequence, s
     for sequence, key in series.items():
         if key and key not in choosable:
             raise LitError(f"The upload has no such series for the {SEQUENCE_NAMES[sequence]}.")
-    keys = [key for key in series.values() if key]
-    if len(keys) > len(set(keys)):
-        raise LitError("One series cannot stand for two sequences.")
     current = {scan["used_as"]: scan["key"] for scan in upload.scans}
     asked = {sequence for scan in upload.scans for sequence in scan["could_be"]}
-    return {name: key for name, key in series.items() if name in asked or key != current.get(name, "")}
+    changes = {name: key for name, key in series.items() if name in asked or key != current.get(name, "")}
+    keys = [key for key in changes.values() if key]
+    if len(keys) > len(set(keys)):
+        raise LitError("One series cannot stand for two sequences.")
+    return changes
+
+
+def merged(earlier: Mapping[Sequence, str], later: Mapping[Sequence, str]) -> dict[Sequence, str]:
+    """A series that is given to another sequence leaves the one that it had."""
+    return {name: key for name, key in earlier.items() if not key or key not in later.values()} | dict(later)

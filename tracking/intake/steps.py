@@ -21,6 +21,7 @@ from inference.labels import SEQUENCES, Sequence
 from inference.result import Check
 from inference.volume import Volume
 from tracking.intake import originals, people, spool
+from tracking.intake.choices import merged
 from tracking.intake.keys import keyed_hash
 from tracking.intake.selection import row, select
 from tracking.intake.submit import keep_listed, queue
@@ -153,7 +154,7 @@ def _from_dicom(upload: Upload, study: Study | None, work: Path) -> Visit:
     if study and study.identity:
         words = identifying_words(study.identity.name, study.identity.record_number, study.identity.birth_date)
         others = [row(replace(scan, name=scrubbed(scan.name, words))) for scan in study.scans if not scan.choosable]
-    received.answers |= upload.answers
+    received.answers = merged(received.answers, upload.answers)
     received.save(update_fields=["answers"])
     choice = select(upload, scans, received.answers, others)
     volumes = read_choice(choice)

@@ -8,6 +8,7 @@ import pytest
 from pydicom import uid
 
 from inference.errors import LitError
+from inference.formats import limits
 from inference.formats.dicom import read_dicom
 from inference.formats.study import read_scan
 from inference.volume import Volume
@@ -214,6 +215,20 @@ def test_several_echoes_and_orientations_in_one_file(tmp_path):
     assert len(stacks) == 3
     for stack, expected in zip(stacks, [VOLUME, second, turned], strict=True):
         assert_same(stack.volume(), expected)
+
+
+def test_a_deflated_file_cannot_fill_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_INFLATED_BYTES", 10_000)
+    dataset = slices(VOLUME, PixelData=bytes(20_000))[0]
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    with pytest.raises(LitError, match="over the limit"):
+        read(tmp_path, [dataset])
+
+
+def test_a_reference_picture_in_a_series_is_passed_over(tmp_path):
+    same = {"SeriesInstanceUID": "1.2", "StudyInstanceUID": "1.3"}
+    picture = slices(VOLUME, ImagePositionPatient=None, ImageType=["DERIVED", "SECONDARY"], **same)[0]
+    assert_same(read(tmp_path, [picture, *slices(VOLUME, **same)]))
 
 
 def test_too_many_voxels_are_refused_from_the_headers(tmp_path):

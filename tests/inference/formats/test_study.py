@@ -63,6 +63,12 @@ def test_thin_beats_thick_original_beats_reformat_and_a_repeat_wins(tmp_path):
     assert chosen(tmp_path, *series, ("FLAIR", THICK, {}), ("FLAIR rpt", THICK, {})) == {"t1c": 1, "flair": 5}
 
 
+def test_registered_copies_with_one_header_are_told_by_name(tmp_path):
+    copied = {"RepetitionTime": 2200, "EchoTime": 20, "InversionTime": 860} | AGENT
+    names = ["T1post", "T1pre_reg", "FLAIR_reg", "T2_reg", "dT1", "Mask_Tumor", "ADC_reg", "nRCBV_reg"]
+    assert chosen(tmp_path, *((name, THICK, copied) for name in names)) == {"t1c": 1, "t1": 2, "flair": 3, "t2": 4}
+
+
 def test_tags_alone_are_enough(tmp_path):
     assert chosen(
         tmp_path,
@@ -167,6 +173,11 @@ def test_nifti_names(tmp_path, names):
     scans = read_study(zip_folder(write_niftis(tmp_path / "in", names), tmp_path / "study.zip"))
     for seed, sequence in enumerate(["t1c", "flair", "t1", "t2"]):
         assert np.array_equal(scans[sequence].array, small_volume(seed=seed).array), sequence
+
+
+def test_a_nameless_file_is_not_dropped_where_the_t1_is_missing(tmp_path):
+    with pytest.raises(LitError, match=r'contrast T1 could be "scan.nii"'):
+        read_study(write_niftis(tmp_path, ["flair.nii", "scan.nii"]))
 
 
 def test_a_sidecar_tells_contrast_and_date(tmp_path):
