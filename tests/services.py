@@ -100,7 +100,9 @@ def s3():
     url = f"http://127.0.0.1:{port}"
     try:
         keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
-        boto3.client("s3", endpoint_url=url, **keys).create_bucket(Bucket="lit")
+        bucket = boto3.resource("s3", endpoint_url=url, **keys).create_bucket(Bucket="lit")
+        # moto keeps its buckets for as long as this process lives.
+        bucket.objects.delete()
         yield {
             "AWS_ENDPOINT_URL": url,
             "AWS_ACCESS_KEY_ID": "test",

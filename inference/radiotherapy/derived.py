@@ -4,6 +4,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage
 
+from inference.display import upright
 from inference.formats.dicom import LPS_TO_RAS
 from inference.radiotherapy.source import Source, in_same_study, stable_uid
 from inference.volume import Volume
@@ -13,11 +14,11 @@ LARGEST_PIXEL = np.iinfo(np.int16).max
 UNKNOWN = ("ScanOptions", "MRAcquisitionType", "RepetitionTime", "EchoTime", "EchoTrainLength", "PatientPosition")
 
 
-def derived_series(volume: Volume, *, header: Dataset, description: str) -> Source:
-    """`header` gives the patient, the study and the frame of reference. Each slice's header holds its pixels too."""
-    volume = _as_axial(volume)
+def derived_series(volume: Volume, *, header: Dataset, description: str, pixels: bool = True) -> Source:
+    """`header` gives the patient, the study and the frame of reference. Without `pixels` only the grid is read."""
+    volume = as_axial(volume)
     lps = LPS_TO_RAS @ volume.affine
-    pixels = _as_int16(volume.array)
+    values = _as_int16(volume.array) if pixels else None
     series_uid = derived_series_uid(header)
     spacing = volume.spacing_mm
     slices = [
@@ -48,7 +49,7 @@ def derived_series(volume: Volume, *, header: Dataset, description: str) -> Sour
             BitsStored=16,
             HighBit=15,
             PixelRepresentation=1,
-            PixelData=pixels[:, :, k].tobytes(order="F"),
+            PixelData=None if values is None else values[:, :, k].tobytes(order="F"),
         )
         for k in range(volume.shape[2])
     ]
@@ -59,15 +60,10 @@ def derived_series_uid(header: Dataset) -> str:
     return stable_uid(header.FrameOfReferenceUID, "series")
 
 
-def _as_axial(volume: Volume) -> Volume:
+def as_axial(volume: Volume) -> Volume:
     """The same voxels in the order that planning systems expect: towards the left, the back and the top."""
-    from nibabel import orientations
-
-    turn = orientations.ornt_transform(orientations.io_orientation(volume.affine), orientations.axcodes2ornt("LPS"))
-    return Volume(
-        orientations.apply_orientation(volume.array, turn),
-        volume.affine @ orientations.inv_ornt_aff(turn, volume.shape),
-    )
+    turned = upright(Volume(volume.array, LPS_TO_RAS @ volume.affine))
+    return Volume(turned.array, LPS_TO_RAS @ turned.affine)
 
 
 def _as_int16(array: np.ndarray) -> np.ndarray:

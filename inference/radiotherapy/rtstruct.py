@@ -53,7 +53,7 @@ def write_rtstruct(targets: list[Target], *, source: Source, provenance: Provena
             item(
                 ReferencedROINumber=number,
                 ROIDisplayColor=list(ImageColor.getrgb(target.color)),
-                ContourSequence=_contours(target.mask, source),
+                ContourSequence=_contours(target, source),
             )
             for number, target in numbered
         ],
@@ -87,16 +87,17 @@ def _frame_of_reference(source: Source) -> Dataset:
     return item(FrameOfReferenceUID=source.header.FrameOfReferenceUID, RTReferencedStudySequence=[study])
 
 
-def _contours(mask: np.ndarray, source: Source) -> list[Dataset]:
-    box = bounding_box(mask)
-    part = source.grid.with_array(mask).crop(box)
+def _contours(target: Target, source: Source) -> list[Dataset]:
+    box = bounding_box(target.mask)
+    part = source.grid.crop(target.box).with_array(target.mask).crop(box)
     voxel_to_lps = LPS_TO_RAS @ part.affine
     contours = []
-    for k, number in enumerate(range(box[2].start, box[2].stop)):
+    for k, pixels in enumerate(np.ascontiguousarray(np.moveaxis(part.array, 2, 0))):
+        number = target.box[2].start + box[2].start + k
         image = _image_reference(source.headers[number])
         if source.is_multiframe:
             image.ReferencedFrameNumber = source.frame_numbers[number]
-        for polygon in trace(part.array[:, :, k]):
+        for polygon in trace(pixels):
             points = transform_points(voxel_to_lps, np.insert(polygon, 2, k, axis=1))
             contour = item(
                 ContourImageSequence=[image], ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=len(points)

@@ -34,8 +34,12 @@ FINDINGS = {
 
 
 def segment_structures(known: Collection[str]) -> list[str]:
-    """The structures that become segments 1, 2, ...: the parts of the lesion, or the whole where they are unknown."""
-    return [name for name in STRUCTURES if name in known and len(STRUCTURES[name]) == 1] or ["gtv1"]
+    """The structures that become segments 1, 2, ...: the known parts, and a GTV that they do not add up to."""
+    chosen: list[str] = []
+    for name in sorted(known, key=lambda name: (len(STRUCTURES[name]), STRUCTURES[name])):
+        if not set(STRUCTURES[name]) <= {label for earlier in chosen for label in STRUCTURES[earlier]}:
+            chosen.append(name)
+    return chosen
 
 
 def build_seg(labels: np.ndarray, *, known: Collection[str], source: Source, provenance: Provenance) -> Dataset:
@@ -43,9 +47,8 @@ def build_seg(labels: np.ndarray, *, known: Collection[str], source: Source, pro
     structures = segment_structures(known)
     slab = bounding_box(labels)[2] if labels.any() else slice(0, 1)
     frames = np.ascontiguousarray(labels[:, :, slab].T)
-    segments = np.zeros(frames.shape, np.uint8)
-    for number, structure in enumerate(structures, start=1):
-        segments[structure_mask(frames, structure)] = number
+    # Each segment's voxels lie together in memory, which is how highdicom reads them.
+    segments = np.moveaxis(np.stack([structure_mask(frames, name) for name in structures]).view(np.uint8), 0, -1)
     return hd.seg.Segmentation(
         source_images=list({header.SOPInstanceUID: header for header in source.headers[slab]}.values()),
         pixel_array=segments,

@@ -9,7 +9,7 @@ from inference.errors import LitError
 from inference.labels import COLORS, STRUCTURE_NAMES
 from inference.measure import structure_mask
 from inference.radiotherapy.margins import expand
-from inference.volume import Volume
+from inference.volume import Volume, bounding_box
 
 MAX_MARGIN_MM = 50
 DOSE_LEVELS = {"gtv1": "Low", "gtv2": "High"}
@@ -45,11 +45,19 @@ PRESET_NAMES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
+    """`mask` fills only `box` of the scan, which on a fine scan saves most of the work."""
+
     name: str
     mask: np.ndarray
+    box: tuple[slice, ...] = (slice(0, None),) * 3
     color: str
     description: str
     kind: str = "GTV"
+
+    def on(self, scan: Volume) -> np.ndarray:
+        whole = np.zeros_like(scan.array, bool)
+        whole[self.box] = self.mask
+        return whole
 
 
 def choose_margins(preset: str, **own_mm: float | None) -> Margins:
@@ -65,33 +73,43 @@ def choose_margins(preset: str, **own_mm: float | None) -> Margins:
 
 def make_targets(labels: Volume, *, brain: np.ndarray | None, known: Collection[str], margins: Margins) -> list[Target]:
     """`known` names the structures that the scan can show."""
+    if not labels.array.any():
+        raise LitError("The segmentation is empty, so it has no contours to export.")
+    reach_mm = max(margins.ctv_low_mm or 0, margins.ctv_high_mm or 0) + (margins.ptv_mm or 0)
+    # Each of the two margins can round up by a voxel, and one more keeps a target off the faces of the box.
+    box = bounding_box(labels.array, margin=np.ceil(reach_mm / labels.spacing_mm) + 3)
+    part = labels.crop(box)
+    part = part.with_array(np.ascontiguousarray(part.array))
     targets = []
     for structure, ctv_mm in (("gtv1", margins.ctv_low_mm), ("gtv2", margins.ctv_high_mm)):
         level = DOSE_LEVELS[structure]
-        gtv = structure_mask(labels.array, structure)
+        gtv = structure_mask(part.array, structure)
         if structure not in known or not gtv.any():
             if ctv_mm is not None:
-                state = "is empty" if structure in known else "is unknown without a contrast T1"
+                state = "is empty" if structure in known else "is unknown, as it is without a contrast T1"
                 raise LitError(f"{STRUCTURE_NAMES[structure]} {state}, so no CTV can be grown from it.")
             continue
-        targets.append(Target(name=f"GTV_{level}", mask=gtv, color=COLORS[structure], description=CONTENTS[structure]))
+        contents = CONTENTS[structure]
+        targets.append(Target(name=f"GTV_{level}", mask=gtv, box=box, color=COLORS[structure], description=contents))
         if ctv_mm is None:
             continue
         if brain is None:
             raise LitError("A CTV is clipped to the brain, and this segmentation has no brain mask.")
         # A cavity that opens on the skull can lie outside the brain mask, and a CTV must still hold its GTV.
-        ctv = np.logical_and(expand(labels.with_array(gtv), ctv_mm), brain) | gtv
-        targets.append(_grown(f"CTV_{level}", ctv, f"GTV_{level} + {ctv_mm:g} mm, clipped to the brain"))
+        ctv = np.logical_and(expand(part.with_array(gtv), ctv_mm), brain[box], order="C") | gtv
+        targets.append(_grown(f"CTV_{level}", ctv, box, f"GTV_{level} + {ctv_mm:g} mm, clipped to the brain"))
         if margins.ptv_mm is not None:
-            ptv = expand(labels.with_array(ctv), margins.ptv_mm)
-            targets.append(_grown(f"PTV_{level}", ptv, f"CTV_{level} + {margins.ptv_mm:g} mm"))
+            ptv = expand(part.with_array(ctv), margins.ptv_mm)
+            targets.append(_grown(f"PTV_{level}", ptv, box, f"CTV_{level} + {margins.ptv_mm:g} mm"))
     if not targets:
-        raise LitError("The segmentation is empty, so it has no contours to export.")
+        raise LitError("This segmentation has neither GTV.")
     return targets
 
 
-def _grown(name: str, mask: np.ndarray, recipe: str) -> Target:
+def _grown(name: str, mask: np.ndarray, box: tuple[slice, ...], recipe: str) -> Target:
     sentences = [recipe, UNTRIMMED]
     if any(np.moveaxis(mask, axis, 0)[[0, -1]].any() for axis in range(3)):
         sentences.append("Cut off at the edge of the scan")
-    return Target(name=name, kind=name[:3], mask=mask, color=MARGIN_COLORS[name], description=". ".join(sentences))
+    return Target(
+        name=name, kind=name[:3], mask=mask, box=box, color=MARGIN_COLORS[name], description=". ".join(sentences)
+    )

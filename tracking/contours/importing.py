@@ -9,7 +9,7 @@ import numpy as np
 from django.db import transaction
 
 from inference.errors import LitError
-from inference.labels import STRUCTURE_NAMES, Label
+from inference.labels import STRUCTURE_NAMES, STRUCTURES
 from inference.radiotherapy.composition import compose_labels, is_complete
 from inference.radiotherapy.contour_file import ContourFile, reading
 from inference.radiotherapy.dose import field_threshold, read_dose
@@ -30,6 +30,8 @@ from tracking.versions import store_version
 # A cavity may lie largely outside a brain mask, so only a gross miss counts.
 LEAST_IN_BRAIN = 0.25
 LEAST_GTV2_IN_GTV1 = 0.5
+# Brightness cannot tell these apart, and many protocols draw neither. One that is not given is unknown, not 0 mL.
+DARK_PARTS = {"necrotic", "cavity"}
 
 
 @dataclass(frozen=True)
@@ -125,25 +127,28 @@ def _store_labels(visit: Visit, masks: dict[str, np.ndarray], scan: Volume, kind
     note = f"Imported {', '.join(STRUCTURE_NAMES[name] for name in masks)} from {kind}."
     has_t1c = visit.series.filter(sequence="t1c").exists()
     if is_complete(set(masks)) or (not has_t1c and "gtv1" in masks):
-        kept = np.zeros(scan.shape, np.uint8)
+        kept, unknown = np.zeros(scan.shape, np.uint8), DARK_PARTS
     elif current:
-        kept = load_volume(current.labels).array
+        kept, unknown = (
+            load_volume(current.labels).array,
+            {name for name, ml in current.volumes_ml.items() if ml is None},
+        )
         note += f" The rest is kept from version {current.version}."
     else:
         raise LitError("With no segmentation to fill in the rest, both the FLAIR lesion and the core must be given.")
     # Only the whole lesion is measured without a contrast T1, whose brightness would divide it.
     parts = masks if has_t1c else {"gtv1" if "gtv1" in masks else "flair": drawn}
-    labels = compose_labels(parts, kept=kept, t1c=scan, brain=brain, dark=_dark_label(visit))
-    base_version = visit.segmentation.version if visit.segmentation else 0
+    dark = "necrotic" if hasattr(visit, "assessment") and visit.assessment.preoperative else "cavity"
+    labels = compose_labels(parts, kept=kept, t1c=scan, brain=brain, dark=STRUCTURES[dark][0])
     return store_version(
-        visit, scan.with_array(labels), source=Source.IMPORT, author=author, note=note, base_version=base_version
+        visit,
+        scan.with_array(labels),
+        source=Source.IMPORT,
+        author=author,
+        note=note,
+        unknown=(DARK_PARTS - {dark} if "gtv2" in masks else unknown) - set(masks),
+        base_version=visit.segmentation.version if visit.segmentation else 0,
     )
-
-
-def _dark_label(visit: Visit) -> Label:
-    """What does not enhance in a GTV2 is a cavity, unless the scan is known to come before any operation."""
-    preoperative = hasattr(visit, "assessment") and visit.assessment.preoperative
-    return Label.NECROTIC if preoperative else Label.CAVITY
 
 
 def _import_dose(

@@ -11,15 +11,20 @@ from inference.formats.dicom_frames import quietly
 from inference.formats.pseudonyms import pseudonymize
 from inference.radiotherapy.derived import derived_series
 from inference.radiotherapy.source import Source, item, stable_uid
+from inference.volume import Volume
 from tracking.exports.sharing import date_shift, shared_code, sharing_key
 from tracking.intake.keys import keyed_hash
 from tracking.models.scans import Series
 from tracking.storage import load_volume, local_path
 
 
-def source_images(series: Series, *, share: bool = False, pixels: bool = False) -> Source:
+def source_images(series: Series, *, grid: Volume, share: bool, pixels: bool) -> Source:
+    """`grid` is any volume on the series' grid, which spares reading the scan where its pixels are not wanted."""
     source = _original(series, pixels) or derived_series(
-        load_volume(series.file), header=derived_header(series), description=f"LIT {series.get_sequence_display()}"
+        load_volume(series.file) if pixels else grid,
+        header=derived_header(series),
+        description=f"LIT {series.get_sequence_display()}",
+        pixels=pixels,
     )
     if share:
         with quietly():

@@ -93,7 +93,7 @@ class VisitExport:
         from inference.radiotherapy.source import encode
         from tracking.exports.source_images import source_images
 
-        source = source_images(self.series, share=self.share, pixels="images" in objects)
+        source = source_images(self.series, grid=self.labels, share=self.share, pixels="images" in objects)
         labels = _on_grid(self.labels, source.grid)
         files = {}
         if "images" in objects:
@@ -130,7 +130,8 @@ class VisitExport:
     def _masks(self) -> dict[str, bytes]:
         masks = {name: structure_mask(self.labels.array, name) for name in self.known}
         if self.margins.has_ctv:
-            masks |= {target.name: target.mask for target in self._targets(self.labels) if target.kind != "GTV"}
+            grown = (target for target in self._targets(self.labels) if target.kind != "GTV")
+            masks |= {target.name: target.on(self.labels) for target in grown}
         files = {f"{name}.nii.gz": _nifti(self.labels.with_array(mask.view(np.uint8))) for name, mask in masks.items()}
         with self.series.file.open() as scan:
             return files | {"seg.nii.gz": _nifti(self.labels), f"{self.series.sequence}.nii.gz": scan.read()}
@@ -151,9 +152,12 @@ class VisitExport:
 
 def _on_grid(volume: Volume, grid: Volume) -> Volume:
     """The same voxels, in the order of the DICOM slices."""
+    from inference.radiotherapy.derived import as_axial
     from inference.resampling import resample
 
-    return grid.with_array(volume.array) if volume.same_grid(grid) else resample(volume, onto=grid, nearest=True)
+    # Turning the axes as a derived series does leaves the resampling nothing to do.
+    turned = volume if volume.same_grid(grid) else as_axial(volume)
+    return turned if turned.same_grid(grid) else resample(turned, onto=grid, nearest=True)
 
 
 def _nifti(volume: Volume) -> bytes:

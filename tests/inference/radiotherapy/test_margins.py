@@ -49,7 +49,7 @@ def test_presets_make_their_targets():
 
 def test_a_ctv_is_clipped_to_the_brain_but_holds_its_gtv_and_a_ptv_is_not_clipped():
     targets, brain = targets_of("estro-eano")
-    gtv, ctv, ptv = (targets[f"{kind}_High"].mask for kind in ("GTV", "CTV", "PTV"))
+    gtv, ctv, ptv = (targets[f"{kind}_High"].on(grid(shape=brain.shape)) for kind in ("GTV", "CTV", "PTV"))
     assert (gtv & ~brain).any()
     assert np.array_equal(ctv & ~brain, gtv & ~brain)
     assert (ptv & ~brain & ~ctv).any()

@@ -74,6 +74,16 @@ def test_without_a_contrast_t1_only_the_whole_lesion_is_stated(tmp_path):
     assert list(ContourFile(seg).names.values()) == list(reported_volumes(report)) == ["GTV1"]
 
 
+def test_a_core_whose_parts_are_unknown_is_still_in_the_seg(tmp_path):
+    source = source_of(tmp_path / "scan", grid())
+    labels = lesion_labels(source.grid).array
+    seg = build_seg(labels, known=["gtv1", "gtv2", "flair", "enhancing"], source=source, provenance=PROVENANCE)
+    file = ContourFile(saved(tmp_path / "seg.dcm", seg))
+    assert list(file.names.values()) == ["FLAIR lesion", "Enhancing tumour", "GTV2"]
+    core = place(file.masks([3], scan=source.grid, drawn_on_scan=True)[3], onto=source.grid)
+    assert np.array_equal(core, np.isin(labels, [1, 3, 4]))
+
+
 def test_a_derived_series_is_the_same_scan_in_patient_space(tmp_path):
     scan = lesion_labels(grid((1.2, 0.8, 2), (95, 10, 80)))
     header = item(StudyInstanceUID="2.25.1", FrameOfReferenceUID="2.25.2", PatientID="P1", StudyDate="20240301")

@@ -59,6 +59,7 @@ def test_a_hospitals_gtvs_lose_their_cavity_and_its_identity_stays_out(patient, 
     assert np.array_equal(labels_of(visit).array == 3, tumor)
     assert visit.cavity_ml == pytest.approx(labels.ml(ventricle & ~tumor), abs=0.001)
     assert visit.cavity_ml > 1
+    assert visit.necrotic_ml is None
     for name in walk():
         with local_path(name) as path:
             assert PATIENT["PatientID"].encode() not in path.read_bytes()
@@ -103,11 +104,11 @@ def test_a_mask_drawn_on_the_flair_follows_its_registration(visit, upload, tmp_p
     assert np.array_equal(labels_of(visit).array, labels.array)
 
 
-@pytest.mark.parametrize(("shift_mm", "message"), [(200, "outside this visit's scan"), (30, "outside the brain")])
+@pytest.mark.parametrize(("shift_mm", "message"), [(200, "outside this visit's scan"), (26, "outside the brain")])
 def test_a_mask_from_another_scan_is_refused(visit, upload, tmp_path, shift_mm, message):
     labels = labels_of(visit)
     affine = labels.affine.copy()
-    affine[:2, 3] += [shift_mm * 0.8, shift_mm]
+    affine[:3, 3] += shift_mm
     assert message in upload(visit, nifti(tmp_path, Volume(labels.array, affine)), expect=400)["detail"]
     assert visit.segmentations.count() == 1
 
