@@ -10,6 +10,7 @@ from inference.volume import Volume, bounding_box
 SAMPLE_MM = 3.0
 # The part of the head's box, along each axis, that holds brain and no scalp.
 BRAIN_FRACTION = 0.6
+WHITE_OVER_BRAIN = 2.5
 WHITE = 0.65
 SKULL_MM = 16.0
 SHORTEST_SIDE = 0.7
@@ -39,15 +40,15 @@ def head_points(scan: Volume) -> np.ndarray:
 def display_window(scan: Volume) -> tuple[float, float]:
     """The values shown as black and white.
 
-    White is set by the middle of the head, since scalp fat is far brighter than the brain. It is at least twice the
-    brain's usual value, so that normal brain looks alike at every visit, with or without a bright lesion.
+    White is a fixed multiple of the usual value in the middle of the head. So normal brain has the same grey at every
+    visit, whatever the scanner's scale, the scalp fat or the lesion, and enhancement can be compared by eye.
     """
     values = _sample(scan).array
     black = float(np.percentile(values, 1))
     head = np.argwhere(_head(values))
     central = head[(np.abs(head - head.mean(axis=0)) <= np.ptp(head, axis=0) * BRAIN_FRACTION / 2 + 1).all(axis=1)]
-    usual, brightest = np.percentile(values[tuple((central if len(central) else head).T)], [50, 99.9]) - black
-    return black, black + (float(max(2 * usual, min(brightest, 4 * usual))) or 1.0)
+    usual = float(np.median(values[tuple((central if len(central) else head).T)])) - black
+    return black, black + (WHITE_OVER_BRAIN * usual or 1.0)
 
 
 def to_bytes(scan: Volume, window: tuple[float, float]) -> Volume:

@@ -21,8 +21,8 @@ SCREEN_AXES: dict[Plane, tuple[int, int, str]] = {
     "coronal": (0, 2, "RL"),
     "sagittal": (1, 2, "AP"),
 }
-# Where two labels meet, the later one here colours the border, so that each nested part shows its own colour.
-OUTLINE_ORDER = (Label.FLAIR, Label.ENHANCING, Label.NECROTIC, Label.CAVITY)
+# Enhancing tumour is drawn last, so that nothing ever covers its outline.
+OUTLINE_ORDER = (Label.FLAIR, Label.NECROTIC, Label.CAVITY, Label.ENHANCING)
 FILL_OPACITY = 0.35
 MARGIN = 1.12
 SCALE_BAR_MM = 20
@@ -110,12 +110,13 @@ def _cut_labels(labels: Volume, points: np.ndarray) -> np.ndarray:
 def _paint(gray: np.ndarray, labels: np.ndarray, *, fill: bool) -> Image.Image:
     pixels = np.repeat(gray[:, :, None], 3, axis=2)
     thickness = max(1, round(len(gray) / 280))
-    for rank, label in enumerate(OUTLINE_ORDER):
+    for label in OUTLINE_ORDER:
         color = np.array(ImageColor.getrgb(COLORS[label.name.lower()]))
         own = labels == label.value
         if fill:
             pixels[own] += FILL_OPACITY * (color - pixels[own])
-        inner = np.isin(labels, OUTLINE_ORDER[rank:])
+        # The FLAIR lesion's border with the core is already drawn by the core's parts.
+        inner = labels > 0 if label == Label.FLAIR else own
         for _ in range(thickness):
             padded = np.pad(inner, 1)
             inner = inner & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]

@@ -17,7 +17,7 @@ AXES = {
 }
 MIDDLE = np.array([11.0, -23.0, 31.0])
 # To the patient's right, in front and above.
-LESION = MIDDLE + [18, 14, 9]
+LESION = MIDDLE + np.array([18, 14, 9])
 
 
 def ras_points(volume):

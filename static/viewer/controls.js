@@ -28,7 +28,7 @@ export function onKeys(keys) {
   document.addEventListener("keydown", (event) => {
     if (isTyping(event) || event.altKey || document.querySelector("dialog[open]")) return;
     if (event.key.startsWith("Arrow") && event.target.matches("input")) return;
-    if (event.key === " " && event.target.matches("input, summary, :focus-visible")) return;
+    if (event.key === " " && event.target.matches("input, summary, button")) return;
     const action = keys[event.ctrlKey || event.metaKey ? `Ctrl+${event.key.toLowerCase()}` : event.key];
     if (!action) return;
     event.preventDefault();
@@ -70,6 +70,10 @@ export function connectViewControls(box) {
     " ": () => peek(true),
   });
   document.addEventListener("keyup", ({ key }) => key === " " && peek(false));
+  // A clicked button that kept the focus would be pressed again by Space.
+  document.querySelector(".room").addEventListener("click", ({ target, detail }) => {
+    if (detail) target.closest("button[aria-pressed], .tools button")?.blur();
+  });
   addEventListener("blur", () => peek(false));
 
   return (painter, pane, { fill = chosen("labels-look") === "fill" } = {}) => {

@@ -33,7 +33,8 @@ function showState(mask, saving) {
   byId("undo").disabled = !mask.canUndo;
   byId("redo").disabled = !mask.canRedo;
   byId("save").disabled = !mask.unsavedVoxels || saving.busy;
-  byId("save-state").textContent = saving.busy ? "Saving" : mask.unsavedVoxels ? "Not saved" : `Version ${saving.base.version}`;
+  const state = mask.unsavedVoxels ? "Not saved" : `Version ${saving.base.version}`;
+  byId("save-state").textContent = saving.busy ? "Saving" : state;
   byId("save-state").classList.toggle("warn", mask.unsavedVoxels > 0);
   box.redraw();
 }
@@ -62,7 +63,7 @@ function startEditing({ image, voxels }) {
       if (name !== "crosshair") revealLabels();
       return tools.get(name)(...press);
     };
-    for (const part of document.querySelectorAll("[data-tools]")) part.hidden = !part.dataset.tools.split(" ").includes(name);
+    for (const part of document.querySelectorAll("[data-tools]")) part.hidden = !part.matches(`[data-tools~=${name}]`);
     box.redraw();
   };
   const travel = (direction) => {
@@ -76,8 +77,10 @@ function startEditing({ image, voxels }) {
   };
 
   onChoice("tool", pickTool);
-  onChoice("label", () => tools.applyThreshold());
-  for (const id of ["threshold-level", "threshold-side", "spare"]) byId(id).addEventListener("input", () => tools.applyThreshold());
+  onChoice("label", () => tools.keepThreshold());
+  for (const id of ["threshold-level", "threshold-side", "spare"]) {
+    byId(id).addEventListener("input", () => tools.applyThreshold());
+  }
   for (const direction of ["undo", "redo"]) byId(direction).addEventListener("click", () => travel(direction));
   byId("brush-size").addEventListener("input", () => resizeBrush(0));
   byId("rebase").addEventListener("click", () => tools.closeRegion());

@@ -32,7 +32,7 @@ export class Library {
 
   async #fill(pane) {
     const { sequences, labels: labelsUrl } = pane.visit;
-    if (!sequences[pane.sequence]) return pane.say("This visit has no such sequence.");
+    if (!sequences[pane.sequence]) return pane.say(`This visit has no ${pane.sequence === "t1c" ? "contrast T1" : "FLAIR"}.`);
     try {
       const [scan, labels] = await Promise.all([
         this.get(sequences[pane.sequence].url, { scan: true }),

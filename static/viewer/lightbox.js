@@ -93,13 +93,14 @@ export class Lightbox {
 
   #draw(pane) {
     const { canvas } = pane;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.floor(size * devicePixelRatio));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.floor(px * devicePixelRatio));
     // Setting the size also clears the canvas and its transform.
     const context = Object.assign(canvas, { width, height }).getContext("2d");
     const { view, renderer } = this;
     if (pane.plane === "3d") {
       const { key, texture } = this.#solid(pane);
-      pane.drawBackdrop([key, view.azimuth, view.elevation, view.zoom], (onto) => renderer.drawSolid(onto, texture, view));
+      const camera = [view.azimuth, view.elevation, view.zoom];
+      pane.drawBackdrop([key, camera], (onto) => renderer.drawSolid(onto, texture, view));
     } else {
       const [projection, window] = [this.projection(pane), this.windowOf(pane.sequence)];
       pane.drawBackdrop([projection.index, view.center, view.zoom, window], (onto) =>
@@ -117,7 +118,8 @@ export class Lightbox {
   }
 
   #solid(pane) {
-    const structures = this.structures.filter(({ hidden, name }) => !hidden && !(name === "flair" && pane.sequence === "t1c"));
+    const leftOut = pane.sequence === "t1c" ? "flair" : null;
+    const structures = this.structures.filter(({ hidden, name }) => !hidden && name !== leftOut);
     const sliceIndex = this.view.point[2];
     const key = JSON.stringify([structures, sliceIndex]);
     if (pane.solid?.key !== key) {

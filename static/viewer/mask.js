@@ -47,7 +47,9 @@ export class Mask {
   markSaved(saved) {
     this.saved = saved;
     this.unsavedVoxels = 0;
-    for (let offset = 0; offset < saved.length; offset++) if (saved[offset] !== this.voxels[offset]) this.unsavedVoxels++;
+    for (let offset = 0; offset < saved.length; offset++) {
+      if (saved[offset] !== this.voxels[offset]) this.unsavedVoxels++;
+    }
     this.onChange();
   }
 

@@ -5,11 +5,13 @@ import { clamp } from "./grid.js";
 const INK = "#d7d7d7";
 const MEASURE = "#f5f5f5";
 const FONT = "11px Inter, system-ui, sans-serif";
+const INNER_PARTS = ["necrotic", "cavity"];
 const FILL_OPACITY = 0.33;
 const SCALE_BAR_MM = [50, 20, 10, 5, 2, 1];
 
-/** The border between the values that `inside` accepts and the rest, half way between voxel centres. */
-function border({ values, width, height }, inside) {
+/** The border of the values that `inside` accepts: half way between voxel centres, or `inset` voxels within that. */
+function border({ values, width, height }, inside, inset = 0) {
+  const between = (first) => (first ? 0.5 - inset : 0.5 + inset);
   const table = Uint8Array.from({ length: 256 }, (_, value) => inside(value));
   const at = (x, y) => (x >= 0 && y >= 0 && x < width && y < height ? table[values[y * width + x]] : 0);
   const path = new Path2D();
@@ -19,10 +21,10 @@ function border({ values, width, height }, inside) {
       const d = at(x + 1, y + 1);
       if ((a + b + c + d) % 4) {
         const crossings = [
-          a !== b && [x + 0.5, y],
-          a !== c && [x, y + 0.5],
-          b !== d && [x + 1, y + 0.5],
-          c !== d && [x + 0.5, y + 1],
+          a !== b && [x + between(a), y],
+          a !== c && [x, y + between(a)],
+          b !== d && [x + 1, y + between(b)],
+          c !== d && [x + between(c), y + 1],
         ].filter(Boolean);
         crossings.forEach((point, number) => (number % 2 ? path.lineTo(...point) : path.moveTo(...point)));
       }
@@ -51,16 +53,17 @@ export class Painter {
     Object.assign(context, { font: FONT, lineCap: "round", lineJoin: "round", textBaseline: "middle" });
   }
 
-  /** Structures come outermost first. Each outline takes in those after it, so a shared border is drawn once. */
+  /** Later structures cover earlier ones. Necrosis and cavity are drawn just inside, to show within a rim. */
   structures(labels, structures, { fill = false } = {}) {
     const slice = this.#slice(labels);
     const width = clamp(0.6 * this.projection.pixelsPerMm, 0.9, 1.6);
+    const voxelPixels = Math.abs(this.projection.sliceToScreen.a);
     if (fill) this.fill(labels, structures);
-    structures.forEach(({ value, color }, rank) => {
-      if (!slice.values.includes(value)) return;
-      const within = structures.slice(rank).map((structure) => structure.value);
-      this.#stroke(this.#onScreen(border(slice, (label) => within.includes(label))), color, width);
-    });
+    for (const { name, value, color } of structures) {
+      if (!slice.values.includes(value)) continue;
+      const inset = INNER_PARTS.includes(name) ? Math.min(width / voxelPixels, 0.45) : 0;
+      this.#stroke(this.#onScreen(border(slice, (label) => label === value, inset)), color, width);
+    }
   }
 
   fill(voxels, classes) {
@@ -106,7 +109,7 @@ export class Painter {
     const [x, y] = this.projection.toScreen(this.projection.view.point);
     const arms = `M${x - 16},${y}h10 m12,0 h10 M${x},${y - 16}v10 m0,12 v10`;
     this.#stroke(new Path2D(arms), "#0008", 3);
-    this.#stroke(new Path2D(arms), "#7dff9b", 1);
+    this.#stroke(new Path2D(arms), MEASURE, 1);
   }
 
   bearings() {

@@ -20,7 +20,8 @@ export class Saving {
     });
     byId("rebase").addEventListener("click", () => this.#attempt(() => this.#rebase()));
     byId("download").addEventListener("click", () => this.#download());
-    const watch = () => this.#lookAround().catch((error) => this.#fail(error));
+    // A save that fails says so. A look that fails is only tried again, unless there is work that could be lost.
+    const watch = () => this.#lookAround().catch((error) => mask.unsavedVoxels && this.#fail(error));
     setInterval(watch, WATCH_MS);
     watch();
   }

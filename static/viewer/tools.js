@@ -51,6 +51,11 @@ export class Tools {
     byId("threshold-level").disabled = true;
   }
 
+  /** Keeps what the threshold has painted, so that the same region can be used for another label. */
+  keepThreshold() {
+    if (this.region) this.region.painted = false;
+  }
+
   applyThreshold() {
     const { region, mask } = this;
     if (!region?.offsets) return;

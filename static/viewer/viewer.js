@@ -27,15 +27,15 @@ let ruler = null;
 
 function changeUrl(pane) {
   const earlier = selection.before(pane.visit);
-  const comparable = [earlier, pane.visit].every((visit) => visit?.registered && (visit.sequences.t1c || pane.sequence !== "t1c"));
-  if (!isOn("change") || !comparable) return null;
+  const comparable = (visit) => visit?.registered && (visit.sequences.t1c || pane.sequence !== "t1c");
+  if (!isOn("change") || !comparable(earlier) || !comparable(pane.visit)) return null;
   return `${pane.visit.change}&earlier=${earlier.id}&sequence=${pane.sequence}`;
 }
 
 function loadExtras() {
   const doseUrl = isOn("dose") ? page.dose.url : null;
-  const urls = selection.shown.flatMap(({ labels, sequences }) => [labels, ...Object.values(sequences).map(({ url }) => url)]);
-  library.keepOnly([...urls, doseUrl, ...box.panes.map(changeUrl)]);
+  const scans = selection.shown.flatMap(({ sequences }) => Object.values(sequences).map(({ url }) => url));
+  library.keepOnly([...scans, ...selection.shown.map(({ labels }) => labels), doseUrl, ...box.panes.map(changeUrl)]);
   for (const pane of box.panes) {
     const wanted = { change: changeUrl(pane), dose: pane.visit.registered ? doseUrl : null };
     for (const [name, url] of Object.entries(wanted)) {

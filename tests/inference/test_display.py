@@ -24,6 +24,10 @@ def test_normal_brain_is_shown_alike_whatever_the_scanner_scale():
     assert 0.2 < first[scan.array == 100].mean() / (255 * WHITE) <= 0.5
 
 
+def test_normal_brain_is_shown_alike_with_and_without_a_bright_lesion():
+    assert display_window(head_on("ras", lesion_mm=14)[0]) == display_window(head_on("ras", lesion_mm=0)[0])
+
+
 def test_a_blank_scan_is_black():
     blank = Volume(np.zeros((4, 4, 4)), np.eye(4))
     assert not to_bytes(blank, display_window(blank)).array.any()

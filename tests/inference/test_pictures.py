@@ -44,6 +44,12 @@ def test_nested_parts_keep_their_own_colours():
     assert np.array(widths) / widths[-1] == pytest.approx([6 / 16, 11 / 16, 1], abs=0.1)
 
 
+def test_a_nodule_inside_a_cavity_is_outlined_as_enhancing():
+    scan, cavity = head_on("lps", lesion_mm=16)
+    labels = np.where(head_on("lps", lesion_mm=5)[1].array, Label.ENHANCING, (cavity.array > 0) * Label.CAVITY)
+    assert len(outline(key_slices(scan.with_array(labels), [scan], size=SIZE), "enhancing")) > 20
+
+
 def test_the_key_slice_cuts_the_larger_of_two_lesions():
     _, labels = head_on("lps")
     labels.array[30:34, 35:39, :] = Label.ENHANCING

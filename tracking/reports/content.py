@@ -83,6 +83,7 @@ def build_report(visit: Visit) -> Report:
     treatment = [span for span in treatment_spans(patient) if span.start <= visit.date]
     missing = dict.fromkeys([*row.assessment.btrads_missing, *row.assessment.rano_missing])
     checks = visit.segmentation.checks if visit.segmentation else []
+    checked = "Quality of the automatic result" if visit.segmentation and visit.segmentation.author else "Quality"
     return Report(
         row=row,
         history=rows[: place + 1],
@@ -95,7 +96,7 @@ def build_report(visit: Visit) -> Report:
         next_step=btrads.NEXT_STEPS.get(row.btrads, ""),
         cautions=[
             *([f"Provisional. Not known: {'; '.join(missing)}."] if missing else []),
-            *(f"Quality: {check['message']}" for check in checks if check["verdict"] != "scored"),
+            *(f"{checked}: {check['message']}" for check in checks if check["verdict"] != "scored"),
             *(f"Another model segmented the visit of {day(other.date)}." for other in row.other_model),
         ],
         signature=_signature(row),

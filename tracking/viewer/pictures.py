@@ -77,7 +77,7 @@ def picture_pair(segmentation: Segmentation) -> bytes:
     """The contrast T1 beside the FLAIR."""
     from PIL import Image
 
-    sequences = list(shown_series(segmentation)) or [segmentation.reference]
+    sequences: list[str] = [*shown_series(segmentation)] or [segmentation.reference]
 
     def join() -> bytes:
         tiles = [np.asarray(Image.open(io.BytesIO(picture(segmentation, sequence)))) for sequence in sequences]

@@ -88,10 +88,10 @@ def test_each_tool_changes_what_it_says_and_can_be_undone(page, edit, patient):
     edit(visit)
     whole_ml = pytest.approx(truth.ml(truth.array), abs=0.01)
     lesion = bright(pixels(page))
-    middle, radius = lesion.mean(axis=0), np.ptp(lesion[:, 0]) / 2
+    middle, radius = lesion.mean(axis=0), np.array([np.ptp(lesion[:, 0]) / 2, 0])
 
     press(page, "e")
-    drag(page, middle - [radius, 0], middle + [radius, 0])
+    drag(page, middle - radius, middle + radius)
     erased_ml = shown_ml(page, Label.ENHANCING)
     assert 0.1 < truth.ml(truth.array) - erased_ml < 0.6
     press(page, "Control+z")
@@ -108,11 +108,13 @@ def test_each_tool_changes_what_it_says_and_can_be_undone(page, edit, patient):
     assert np.array_equal(voxels(save(page, visit)) > 0, speck)
 
     press(page, "t", "6")
-    drag(page, middle, middle + [1.7 * radius, 0])
+    drag(page, middle, middle + 1.7 * radius)
     assert shown_ml(page, Label.ENHANCING) == whole_ml
     page.locator("#threshold-level").fill("0")
     assert shown_ml(page, Label.ENHANCING) > 3 * truth.ml(truth.array)
     page.locator("#threshold-level").fill("150")
+    # Choosing the next label leaves what was thresholded as it is.
+    press(page, "8")
     assert np.array_equal(voxels(save(page, visit)), labels.array)
 
     page.get_by_role("button", name="Restore version 2").click()

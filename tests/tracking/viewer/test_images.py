@@ -60,7 +60,7 @@ def test_visits_and_their_diameters_arrive_registered(client, patient, moved_vis
     first, second = described(client, patient)["visits"]
     places = [middle(layer(client, visit["labels"]) == 3) for visit in (first, second)]
     assert np.abs(places[0] - places[1]).max() < 1
-    assert np.abs(middle(layer(client, second["sequences"]["t1c"]["url"]) > 130) - places[0]).max() < 1
+    assert np.abs(middle(layer(client, second["sequences"]["t1c"]["url"]) > 105) - places[0]).max() < 1
     assert first["lesions"][0]["center"] == pytest.approx(second["lesions"][0]["center"], abs=1)
 
 
@@ -72,7 +72,7 @@ def test_a_flair_taken_elsewhere_is_brought_to_the_labels(client, visit):
         input_sha256=visit.segmentation.input_sha256 | {"flair": series.sha256},
     )
     scan = layer(client, reverse("layer-scan", args=[visit.segmentation_id]) + "?sequence=flair")
-    assert np.array_equal(scan > 120, layer(client, reverse("layer-labels", args=[visit.segmentation_id])) > 0)
+    assert np.array_equal(scan > 90, layer(client, reverse("layer-labels", args=[visit.segmentation_id])) > 0)
 
 
 def test_an_unregistered_visit_is_shown_and_marked(client, patient, moved_visit):

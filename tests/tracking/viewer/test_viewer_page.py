@@ -5,7 +5,6 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from inference.lesions.change import CHANGE_COLORS, Change
 from inference.volume import Volume
 from tests.browser import log_in
 from tests.factories import make_scanned_visit, oblique_affine, phantom
@@ -17,11 +16,19 @@ from tracking.viewer.description import ISODOSE_COLORS
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
+RECORD_LETTERING = """
+const { fillText } = CanvasRenderingContext2D.prototype;
+CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+  (this.canvas.lettering ??= []).push({ text, x });
+  fillText.call(this, text, x, y);
+};"""
+
 
 @pytest.fixture
 def view(page, live_server, physician):
     def open_page(visit, panes=None):
         refresh_patient(visit.patient)
+        page.add_init_script(RECORD_LETTERING)
         log_in(page, live_server.url, physician.username)
         page.goto(f"{live_server.url}{reverse('viewer', args=[visit.patient_id])}?visit={visit.pk}")
         if panes:
@@ -34,6 +41,13 @@ def ring(page, pane):
     """The outline of the enhancing tumour, the only thing that is orange."""
     image = pixels(page, pane)
     return places(image[..., 0] - image[..., 2] > 60)
+
+
+def lettering(page, pattern, pane=0):
+    """Waits until such text has been drawn on a pane, and gives its distance from the left edge."""
+    find = """([pattern, pane]) => document.querySelectorAll(".pane canvas")[pane].lettering
+        .findLast(({ text }) => new RegExp(`^${pattern}$`).test(text))"""
+    return page.wait_for_function(find, arg=[pattern, pane]).json_value()["x"]
 
 
 def gray(page, pane):
@@ -72,7 +86,7 @@ def test_two_visits_are_registered_linked_and_overlaid(page, view, patient, visi
     assert np.ptp(zoomed[:, 0]) / np.ptp(after[:, 0]) == pytest.approx(1.4, abs=0.1)
     assert middle_of(zoomed) - middle == pytest.approx([30, 10], abs=3)
     page.keyboard.press("h")
-    lesion = np.argwhere(gray(page, later_t1c)[40:-40, 40:-40] > 200)[:, ::-1] + 40.5
+    lesion = np.argwhere(gray(page, later_t1c)[40:-40, 40:-40] > 160)[:, ::-1] + 40.5
     assert np.abs(middle_of(lesion) - middle_of(zoomed)).max() < 1.5, "outlines lie on what NiiVue draws"
     assert not len(ring(page, later_t1c))
     page.keyboard.press("0")
@@ -82,18 +96,13 @@ def test_two_visits_are_registered_linked_and_overlaid(page, view, patient, visi
     assert gray(page, later_t1c).mean() < 0.8 * t1c and gray(page, later_flair).mean() == flair
     for key in "0uc":
         page.keyboard.press(key)
-    page.wait_for_load_state("networkidle")
-    page.wait_for_function(
-        "() => performance.getEntries().filter(({ name }) => name.includes('/change/')).length === 2"
-    )
-    page.wait_for_timeout(300)
+    lettering(page, "Change since 10 Jan 2025", pane=later_t1c)
     grew = colored(pixels(page, later_t1c), "#E09050", 25)
-    assert CHANGE_COLORS[Change.GREW] == "#D55E00" and np.linalg.norm(grew - middle, axis=1).min() > 5 < len(grew)
+    assert len(grew) > 50 and np.linalg.norm(grew - middle, axis=1).min() > 5, "a shell of growth around a stable core"
 
     page.keyboard.press("c")
-    with page.expect_response("**/dose/"):
-        page.keyboard.press("g")
-    page.wait_for_timeout(300)
+    page.keyboard.press("g")
+    lettering(page, "60.0 Gy", pane=later_t1c)
     assert np.abs(middle_of(colored(pixels(page, later_t1c), ISODOSE_COLORS[57])) - middle).max() < 4
     page.keyboard.press("g")
 
@@ -104,7 +113,13 @@ def test_two_visits_are_registered_linked_and_overlaid(page, view, patient, visi
     page.keyboard.press("PageDown")
     assert not len(ring(page, earlier_t1c)) and not len(ring(page, later_t1c))
     page.keyboard.press("d")
-    assert len(ring(page, later_t1c)) and (gray(page, later_t1c) != gray(page, earlier_t1c)).any()
+    lesion = later.lesion_summary.lesions.get()
+    lettering(page, f"L1: {lesion.long_mm:.1f} × {lesion.short_mm:.1f} mm", pane=later_t1c)
+    assert lettering(page, "R") < middle[0] < lettering(page, "L")
+    page.keyboard.press("d")
+    page.keyboard.press("m")
+    drag(page, (after[:, 0].min(), middle[1]), (after[:, 0].max(), middle[1]))
+    lettering(page, r"2[2-6]\.\d mm")
 
     page.keyboard.press("5")
     wait_for_panes(page, 8)
