@@ -66,6 +66,13 @@ class Clinic:
     def unfinished(self) -> int:
         return sum(job["status"] in ("queued", "running") for job in self.jobs())
 
+    def wait_for_progress(self, *, since: datetime.datetime) -> None:
+        deadline = time.monotonic() + 300
+        while not self.jobs(status="running", modified_since=since.isoformat()):
+            if time.monotonic() > deadline:
+                raise TimeoutError("The site did not recover.")
+            time.sleep(0.4)
+
     def new_patient(self) -> int:
         code = f"F{len(self.patients)}"
         self.site.api().post("patients/", json={"project": self.site.project, "code": code})
@@ -154,7 +161,7 @@ def insist(call: Callable[[], Any]) -> Any:
 def repeat(call: Callable[[], None], stop: threading.Event, outcome: Outcome) -> threading.Thread:
     def loop() -> None:
         try:
-            while not stop.wait(0.5):
+            while not stop.wait(1):
                 call()
         except Exception as error:
             outcome.violations.append(f"{call.__name__} gave up: {error!r}")
@@ -169,14 +176,16 @@ def fault_run(setup: str, faults: list[str], *, seed: int = 0, folder: Path) -> 
     with running_site(setup, folder / "data", LIT_JOB_HEARTBEAT_SECONDS="1") as site:
         clinic = Clinic(site, folder, outcome)
         users = [repeat(call, stop, outcome) for call in (clinic.keep_busy, clinic.read_latest)]
+        workers_struck_at = datetime.datetime.now(datetime.UTC)
         for fault in faults:
             # Wait for a job that is alive, or most faults would strike a worker that is still starting.
-            since = datetime.datetime.now(datetime.UTC).isoformat()
-            wait_until(lambda: clinic.jobs(status="running", modified_since=since), seconds=300)  # noqa: B023
+            clinic.wait_for_progress(since=workers_struck_at)
             time.sleep(chance.uniform(0, 3))
             outcome.stages_hit.update(job["stage"] or "claim" for job in clinic.jobs(status="running"))
             site.break_(fault, chance)
             outcome.faults[fault] += 1
+            if fault in ("inference", "everything"):
+                workers_struck_at = datetime.datetime.now(datetime.UTC)
         stop.set()
         for user in users:
             user.join()
@@ -204,7 +213,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     chance = random.Random(options.seed)
-    kills = {"inference": 6, "web": 4, "light": 2, "scheduler": 1, "everything": 2}
+    kills = {"inference": 5, "web": 4, "light": 2, "scheduler": 2, "everything": 1}
     kills |= {"broker": 3, "database": 2} if options.setup == "server" else {}
     faults = chance.choices(list(kills), list(kills.values()), k=options.faults) + ["disk"] * (options.faults // 10)
     chance.shuffle(faults)

@@ -41,6 +41,7 @@ class Server:
         self.log = self.data_dir.with_suffix(".log")
         own = {"LIT_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "lit.settings"}
         self.environment = os.environ | own | environment
+        self.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
 
     def __enter__(self):
         return self.start()

@@ -87,10 +87,12 @@ def test_no_page_has_a_serious_fault(page, live_server, arguments, physician, ad
         page.wait_for_selector("dialog[open]")
         found += faults(page, f"the dialog on {key}")
         page.keyboard.press("Escape")
-    for summary in page.locator("main details > summary").all():
+        page.wait_for_function("() => !document.activeElement.closest('dialog')")
+    for summary in page.locator("main details:not(.menu) > summary").all():
         summary.click()
     page.wait_for_selector("details .loading", state="detached")
     found += faults(page, "the patient page, unfolded")
     page.context.clear_cookies()
     log_in(page, site, admin.username)
-    assert found + walk(page, site, for_admins) == []
+    found += walk(page, site, for_admins)
+    assert not found, "\n".join(found)

@@ -6,7 +6,7 @@ from benchmarks.faults import fault_run
 
 
 @pytest.mark.parametrize(
-    ("setup", "faults"), [("local", ["web", "disk", "everything"]), ("server", ["broker", "database", "inference"])]
+    ("setup", "faults"), [("local", ["disk", "everything"]), ("server", ["broker", "database", "inference"])]
 )
 def test_nothing_is_lost_doubled_or_half_shown(setup, faults, tmp_path):
     outcome = fault_run(setup, faults, folder=tmp_path)

@@ -1,10 +1,12 @@
 """Every route, by every method, as everybody. A new route is found by itself, and is held to the default rule:
 any member may read, and changing needs a role that can edit. A route that differs must be named here."""
 
-import shutil
 from contextlib import contextmanager
+from fnmatch import fnmatch
+from http.cookies import SimpleCookie
 
 import pytest
+from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -12,8 +14,10 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from tests.factories import make_patient, make_scanned_visit, make_user
 from tracking.accounts.tokens import create_token
-from tracking.jobs.queue import enqueue
+from tracking.intake.submit import submit
 from tracking.models.audit import AuditEvent
+from tracking.models.clinical import AdverseEvent, Medication, Operation, Performance, RadiotherapyCourse
+from tracking.models.contours import RadiationField
 from tracking.models.jobs import Job
 from tracking.refresh import refresh_patient
 
@@ -24,18 +28,19 @@ EDITORS = {"researcher", "physician", "admin"}
 PUBLIC = {"login", "health", "ready"}
 # These belong to the user and not to a project.
 PERSONAL = {"logout", "account", "password", "token-revoke"}
-# A name stands for all of the route's methods, and (name, method) for one.
-WHO_MAY = {
-    **dict.fromkeys([("sign", "POST"), ("api-sign-off", "POST")], frozenset({"physician"})),
-    **dict.fromkeys(
-        [
-            *["project", "project-settings", "member", "audit", "patient-delete", "metrics"],
-            *["api-members", "api-member", "api-audit", ("api-project", "PATCH"), ("api-patient", "DELETE")],
-        ],
-        frozenset({"admin"}),
-    ),
-    **dict.fromkeys(["api-series-dicom", "visit-date", "correct"], EDITORS),
-}
+# These show a patient's code and nothing else of the patient, and are not audited.
+CODE_ONLY = {"visit-export"}
+# Patterns of "METHOD name". The first that matches decides.
+WHO_MAY = [
+    ({"physician"}, "POST sign, POST api-sign-off"),
+    ({"admin"}, "* project, * project-settings, * member, * api-member*, *audit, PATCH api-project, * metrics"),
+    ({"admin"}, "* patient-delete, DELETE api-patient, * model-activate, POST api-models"),
+    ({"admin"}, "POST *scoring*, PUT *scoring, PATCH *scoring, POST *progression-tree, DELETE *progression-tree"),
+    ({"admin"}, "* redcap-connection, * api-redcap-connection"),
+    (EDITORS, "* *-add, * *-edit, * clinical-profile, * patient-new, * visit-date, * upload, * volume-import"),
+    (EDITORS, "* correct, * versions, * editors, * visit-contours, * redcap, * redcap-mapping, * redcap-s*"),
+    (EDITORS, "* *-export, * visit-sends, * api-series-dicom"),
+]
 BOOKKEEPING = ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", 'INSERT INTO "tracking_auditevent"')
 
 
@@ -50,8 +55,15 @@ def arguments(project):
     patient = make_patient(project, CODE)
     make_scanned_visit(patient, "2025-01-10")
     visit = make_scanned_visit(patient, "2025-04-10", radius_mm=11)
+    fact = {"pk": 1000, "patient": patient}
+    Operation.objects.create(**fact, date="2024-06-01")
+    RadiotherapyCourse.objects.create(**fact, end_date="2024-08-01")
+    Medication.objects.create(**fact, kind="steroid", dose_mg=4, start_date="2024-06-01")
+    Performance.objects.create(**fact, date="2024-06-01", kps=90)
+    AdverseEvent.objects.create(**fact, date="2024-06-01", term="Seizure", grade=2)
     refresh_patient(patient)
-    job = enqueue("study", visit=visit)
+    field = RadiationField.objects.create(patient=patient, visit=visit, file=visit.segmentation.brain.name, volume_ml=1)
+    job = submit(project, patient=patient, user=None, files=[ContentFile(b"not a scan", "file")])
     Job.objects.update(status="failed", error="A reason.")
     return {
         "project_id": project.pk,
@@ -61,22 +73,34 @@ def arguments(project):
         "series_id": visit.series.first().pk,
         "job_id": job.pk,
         "member_id": make_user(project, "viewer").memberships.get().pk,
+        "field_id": field.pk,
+        "fact_id": fact["pk"],
         "token_id": 1000,
     }
 
 
-@contextmanager
-def undone(folder):
-    kept = shutil.copytree(folder, f"{folder}-kept", dirs_exist_ok=True)
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
-    shutil.copytree(kept, folder, dirs_exist_ok=True)
+@pytest.fixture
+def undone(arguments, settings):
+    """A context whose changes to the database, and whose deletions of files, are undone."""
+    stored = [path for folder in (settings.MEDIA_ROOT, settings.SPOOL_DIR) for path in folder.rglob("*")]
+    files = {path: path.read_bytes() for path in stored if path.is_file()}
+
+    @contextmanager
+    def undoing():
+        with transaction.atomic():
+            yield
+            transaction.set_rollback(True)
+        for path in (path for path in files if not path.exists()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(files[path])
+
+    return undoing
 
 
 class Answer:
     def __init__(self, route, method, response, queries, audited):
         self.name, self.method, self.status, self.audited = route.name, method, response.status_code, audited
+        self.label = f"{method} {route.name}"
         self.scoped = bool(route.pattern.converters) and route.name not in PERSONAL
         self.location = response.get("Location", "")
         self.leaks = CODE.encode() in response.getvalue()
@@ -86,26 +110,29 @@ class Answer:
         )
 
     def __repr__(self):
-        return f"{self.method} {self.name}: {self.status}"
+        return f"{self.label}: {self.status}"
 
 
 @pytest.fixture
-def walk(arguments, project, settings):
+def walk(arguments, project, undone):
     # Routes without arguments take their project or patient from the query or the body.
     fields = {"project": project.name, "patient": arguments["patient_id"]}
 
     def answers(user):
         token = {"Authorization": f"Token {create_token(user)}"} if user else {}
+        program, browser = (Client(raise_request_exception=False, headers=headers) for headers in (token, {}))
+        if user:
+            browser.force_login(user)
+        cookies = browser.cookies.output(header="")
         for route in routes():
             url = reverse(route.name, kwargs={name: arguments[name] for name in route.pattern.converters})
             is_api = url.startswith("/api/v1/")
             for method in ["GET", "POST", *(["PUT", "PATCH", "DELETE"] if is_api else [])]:
                 if is_api and not hasattr(route.callback.cls, method.lower()):
                     continue
-                client = Client(raise_request_exception=False, headers=token if is_api else {})
-                with undone(settings.MEDIA_ROOT):
-                    if user and not is_api:
-                        client.force_login(user)
+                client = program if is_api else browser
+                browser.cookies = SimpleCookie(cookies)
+                with undone():
                     with CaptureQueriesContext(connection) as queries:
                         send = getattr(client, method.lower())
                         response = (
@@ -140,10 +167,12 @@ def test_a_member_can_do_what_their_role_allows_and_no_more(walk, project, role)
     wrong = []
     for one in answers:
         # A page that only shows things answers a POST as it does a GET.
-        reads = one.method == "GET" or (one.status == shown.get(one.name) != 400 and not one.wrote)
-        may = role in WHO_MAY.get((one.name, one.method), WHO_MAY.get(one.name, MEMBERS if reads else EDITORS))
+        reads = one.method == "GET" or (one.status == shown.get(one.name) not in (400, 403) and not one.wrote)
+        named = (who for who, rules in WHO_MAY if any(fnmatch(one.label, rule) for rule in rules.split(", ")))
+        may = role in next(named, MEMBERS if reads else EDITORS)
         refused = one.status == 403 or (not may and not one.scoped and one.status >= 400)
         if may == refused or one.status >= 500 or (refused and one.wrote):
             wrong.append(one)
-    assert wrong == []
-    assert [one for one in answers if one.leaks and one.status < 400 and not one.audited] == []
+    assert not wrong, str(wrong)
+    unrecorded = {one.name for one in answers if one.leaks and one.status < 400 and not one.audited}
+    assert unrecorded <= CODE_ONLY, str(unrecorded)

@@ -12,7 +12,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db import OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -52,7 +52,7 @@ def run_next(queue: str) -> bool:
         logger.info("Job %d was cancelled or taken over", job.pk)
     except LitError as error:
         finish(job, Status.FAILED, error=str(error))
-    except OperationalError:
+    except (OperationalError, InterfaceError):
         # The database is away or full, which is no fault of the job: it goes stale, and the sweep requeues it.
         logger.exception("Job %d lost the database", job.pk)
     except Exception as error:
@@ -64,7 +64,7 @@ def run_next(queue: str) -> bool:
 
 
 def plain_failure(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The server's disk is full: free some space, then run the job again."
     if isinstance(error, MemoryError):
         return "The worker ran out of memory."

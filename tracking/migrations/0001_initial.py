@@ -222,6 +222,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='RedcapLink',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('mapping', models.JSONField(default=dict)),
+                ('codes', models.JSONField(default=dict)),
+                ('dictionary', models.JSONField(default=list)),
+                ('add_patients', models.BooleanField(default=True)),
+                ('url', models.URLField(blank=True)),
+                ('sealed_token', models.TextField(blank=True)),
+                ('every_hours', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('push_event', models.CharField(blank=True, max_length=100)),
+                ('project', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='redcap', to='tracking.project')),
+            ],
+        ),
+        migrations.CreateModel(
             name='RememberedChoice',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

@@ -41,9 +41,7 @@ def application():
         signal.connect(close_old_connections)
 
 
-def test_schemathesis_finds_no_server_error(application, arguments, project, admin, physician, tmp_path):  # noqa: F811
-    from django.conf import settings as site
-
+def test_schemathesis_finds_no_server_error(application, arguments, project, admin, physician, undone):  # noqa: F811
     tokens = {user: {"Authorization": f"Token {create_token(user)}"} for user in (admin, physician)}
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/", application, headers=tokens[admin])
     broken, statuses = {}, set()
@@ -51,14 +49,14 @@ def test_schemathesis_finds_no_server_error(application, arguments, project, adm
     def attempt(case):
         # Random numbers would only ever meet 404.
         case.path_parameters |= {name: arguments[name] for name in case.path_parameters.keys() & arguments.keys()}
-        for part in (case.query, case.body):
+        for part in f"{case.query!a:.200} {case.body!a:.200}":
             if isinstance(part, dict) and part.get("project"):
                 part["project"] = project.name
-        with undone(site.MEDIA_ROOT):
+        with undone():
             response = case.call(headers=tokens[physician if "sign-off" in case.path else admin])
         statuses.add(response.status_code)
         if response.status_code >= 500:
-            broken[case.operation.label] = (case.query, case.body)
+            broken[case.operation.label] = f"{case.query!a:.200} {case.body!a:.200}"
 
     quick = settings(
         max_examples=EXAMPLES,
@@ -70,5 +68,5 @@ def test_schemathesis_finds_no_server_error(application, arguments, project, adm
     for operation in (found.ok() for found in schema.get_all_operations()):
         modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
         quick(given(modes[0] | modes[1])(attempt))()
-    assert broken == {}
+    assert not broken, str(broken)
     assert {200, 201, 400} <= statuses
