@@ -93,6 +93,7 @@ def worklist_rows(ids: list[int]) -> list[dict[str, Any]]:
         "code",
         "synthetic",
         "stale_since",
+        "project_id",
         "project__name",
         quality=F("worklist_entry__latest__visit__quality"),
         **entry,

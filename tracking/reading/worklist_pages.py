@@ -1,6 +1,6 @@
 """The worklist, and the pages beside it that belong to no one patient."""
 
-import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -11,12 +11,14 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods, require_safe
 
 from inference.errors import LitError
+from tracking import audit
 from tracking.access import GRANTS, Permission, authorize, jobs_for, patients_for, projects_for
 from tracking.forms import bound, form_status
-from tracking.models.accounts import Membership
+from tracking.models.accounts import Membership, Project
 from tracking.models.jobs import Status
 from tracking.models.signoff import WorklistEntry
 from tracking.patients import MAX_CODE_LENGTH, create_patient
@@ -32,6 +34,15 @@ def _editable(memberships: Any) -> set[int]:
     return {row.project_id for row in memberships if Permission.EDIT in GRANTS[row.role]}
 
 
+def _digest(*shown: object) -> str:
+    return salted_hmac("worklist", repr(shown)).hexdigest()[:16]
+
+
+def _audit(request: HttpRequest, rows: Iterable[dict[str, Any]]) -> None:
+    for project_id in {row["project_id"] for row in rows}:
+        audit.note(request, Project(pk=project_id), detail=f"GET {request.get_full_path()}")
+
+
 @require_safe
 def worklist(request: HttpRequest) -> HttpResponse:
     memberships = list(_memberships(request.user))
@@ -43,9 +54,13 @@ def worklist(request: HttpRequest) -> HttpResponse:
     paginator.count = counts[view]
     page = paginator.get_page(request.GET.get("page"))
     rows, jobs = worklist_rows(list(page)), activity(jobs_for(request.user))
-    version = hashlib.sha256(repr((rows, jobs, counts)).encode()).hexdigest()[:16]
-    if request.headers.get("X-Shown-Version") == version:
+    listed, shown = _digest(request.user.pk, rows), request.headers.get("X-Shown-Version", "")
+    version = listed + _digest(jobs, counts)
+    if shown == version:
         return HttpResponse(status=204)
+    # A poll that brings only a job's next stage is not another look at the patients.
+    if not shown.startswith(listed):
+        _audit(request, rows)
     context = {
         "search": search,
         "views": [(name, label, counts[name]) for name, (label, _) in VIEWS.items()],
@@ -79,6 +94,7 @@ def next_to_read(request: HttpRequest) -> HttpResponse:
 def failed_jobs(request: HttpRequest) -> HttpResponse:
     jobs = jobs_for(request.user).filter(status=Status.FAILED).order_by("-pk").values(*JOB_FIELDS)
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
+    _audit(request, page)
     return render(
         request, "reading/failed_jobs.html", {"page": page, "editable": _editable(_memberships(request.user))}
     )

@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.factories import make_patient, make_project, make_visit
 from tests.tracking.reading.histories import remeasure, scored_patient, sign_as_shown
+from tracking.models.audit import AuditEvent
 from tracking.models.jobs import Job, Status
 from tracking.models.patients import Patient, Quality
 from tracking.patients import delete_visit
@@ -97,8 +98,12 @@ def test_failed_jobs_show_their_reason_and_can_be_retried(client, patient, viewe
 def test_polling_sends_nothing_until_something_changes(client, project, cohort):
     headers = {"X-Shown-Version": client.get("/").context["version"]}
     assert client.get("/", headers=headers).status_code == 204
+    Job.objects.create(kind="study", queue="inference", project=project)
+    assert client.get("/", headers=headers).status_code == 200
+    assert AuditEvent.objects.count() == 1
     scored_patient(project, "another", [1])
     assert client.get("/", headers=headers).status_code == 200
+    assert AuditEvent.objects.count() == 2
 
 
 def test_a_new_patient_needs_a_free_code_in_an_own_project(client, project, viewer):
