@@ -16,7 +16,7 @@ REACH_MM = 55
 BRIGHTNESS = {
     Label.FLAIR: (0.78, 1.95),
     Label.ENHANCING: (1.85, 1.75),
-    Label.NECROTIC: (0.55, 1.5),
+    Label.NECROTIC: (0.66, 1.55),
     Label.CAVITY: (0.3, 0.3),
 }
 

@@ -47,7 +47,7 @@ STORIES = {
             2: [_frontal(enhancing_ml=4, flair_ml=22, cavity_ml=15)],
             96: [_frontal(enhancing_ml=4, flair_ml=21, cavity_ml=13)],
             166: [_frontal(enhancing_ml=4.1, flair_ml=22, cavity_ml=12)],
-            236: [_frontal(enhancing_ml=4.3, flair_ml=38, cavity_ml=12)],
+            236: [_frontal(enhancing_ml=4.1, flair_ml=37, cavity_ml=12)],
             292: [
                 _frontal(enhancing_ml=13, necrotic_ml=4, flair_ml=54, cavity_ml=11),
                 Tumor(center_mm=(-28, -56, 26), enhancing_ml=2.6, necrotic_ml=0.4, flair_ml=7),
@@ -81,7 +81,7 @@ STORIES = {
         tumors_by_day={
             14: [_temporal(enhancing_ml=13, necrotic_ml=6, flair_ml=40)],
             98: [_temporal(enhancing_ml=22, necrotic_ml=11, flair_ml=68)],
-            147: [_temporal(enhancing_ml=4.8, necrotic_ml=2.5, flair_ml=27)],
+            147: [_temporal(enhancing_ml=4.6, necrotic_ml=2.3, flair_ml=27)],
             203: [_temporal(enhancing_ml=3, necrotic_ml=1, flair_ml=19)],
             273: [_temporal(enhancing_ml=3, necrotic_ml=1, flair_ml=19)],
         },

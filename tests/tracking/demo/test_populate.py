@@ -1,9 +1,11 @@
+from tests.factories import make_visit
 from tracking.demo.populate import create_demo
 from tracking.demo.stories import STORIES
 from tracking.demo.tasks import draw_demo_study
 from tracking.intake.steps import prepare_visit
 from tracking.models.jobs import Job
 from tracking.models.patients import Patient, Visit
+from tracking.scoring.rescore import rescore
 
 
 def test_the_demo_is_made_once_and_plants_no_measurement(project, physician):
@@ -23,3 +25,20 @@ def test_the_demo_is_made_once_and_plants_no_measurement(project, physician):
     visit = Visit.objects.get()
     assert str(visit.date) == job.payload["date"] and visit.enhancing_ml is None
     assert sorted(visit.series.values_list("sequence", flat=True)) == ["flair", "t1c"]
+
+
+def test_the_volumes_drawn_tell_the_three_stories(project, physician):
+    create_demo(project, physician)
+    for job in Job.objects.all():
+        tumors = STORIES[job.payload["story"]].tumors_by_day[job.payload["day"]]
+        volumes = {name: sum(getattr(tumor, name) for tumor in tumors) for name in ("enhancing_ml", "flair_ml")}
+        make_visit(job.patient, job.payload["date"], **volumes)
+    told = {}
+    for patient in Patient.objects.all():
+        rescore(patient)
+        told[patient.code] = [(visit.assessment.btrads, visit.assessment.rano) for visit in patient.visits.all()]
+
+    assert told["DEMO-PROGRESSION"][3:] == [("2", "SD"), ("3b", "SD"), ("4", "PD")]
+    assert told["DEMO-PSEUDOPROGRESSION"][3:] == [("3a", "SD (pseudoprogression)"), ("1a", "SD"), ("1a", "SD")]
+    assert [btrads for btrads, _ in told["DEMO-BEVACIZUMAB"]] == ["0", "3a", "1b", "1a", "2"]
+    assert told["DEMO-BEVACIZUMAB"][-1][1] == "PR"
