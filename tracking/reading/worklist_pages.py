@@ -101,7 +101,7 @@ def failed_jobs(request: HttpRequest) -> HttpResponse:
 
 
 class NewPatientForm(forms.Form):
-    project = forms.ModelChoiceField(queryset=None, empty_label=None)
+    project = forms.ModelChoiceField(queryset=None, empty_label="Choose a project")
     code = forms.CharField(
         max_length=MAX_CODE_LENGTH,
         help_text="A study code, never a name or a hospital number.",
@@ -112,9 +112,9 @@ class NewPatientForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def new_patient(request: HttpRequest) -> HttpResponse:
     projects = projects_for(request.user, Permission.EDIT).order_by("name")
-    if not projects.exists():
+    if not projects:
         raise PermissionDenied("Your role does not allow adding patients to any project.")
-    form = NewPatientForm(bound(request))
+    form = NewPatientForm(bound(request), initial={"project": projects[0]} if len(projects) == 1 else {})
     form.fields["project"].queryset = projects  # type: ignore[attr-defined]
     if form.is_valid():
         try:
