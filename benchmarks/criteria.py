@@ -88,8 +88,9 @@ def run() -> list[Row]:
         importing = ("redcap", "import", export, "--project", "Facts")
         return [
             _timed("`lit score`, 50 rows", "score", small, limit=1),
-            _timed("`lit score`, 100,000 rows", "score", large, limit=10),
             _timed("import and score 10,000 visits", "import_volumes", medium, "--project", "Volumes"),
             _timed("REDCap import, 100,000 rows", *importing, limit=30),
             _timed("the same import again", *importing, limit=30),
+            # Last, because its output swells this process, whose peak memory later children would inherit.
+            _timed("`lit score`, 100,000 rows", "score", large, limit=10),
         ]

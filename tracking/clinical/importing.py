@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from inference.errors import LitError
@@ -18,7 +20,7 @@ from tracking.clinical.kinds import COURSES, Kind, entered_fields
 from tracking.clinical.report import Report
 from tracking.models.accounts import Project
 from tracking.models.clinical import ClinicalProfile
-from tracking.models.patients import Patient
+from tracking.models.patients import Patient, Visit
 from tracking.patients import checked_code
 
 PATIENTS_A_BATCH = 250
@@ -124,6 +126,8 @@ class Import:
         new: list[Values] = []
         changed: list[Values] = []
         now = timezone.now()
+        visits = Visit.objects.filter(patient__in=ids_of(batch)).order_by()
+        last_scans: dict[int | None, date] = dict(visits.values_list("patient_id").annotate(Max("date")))
         for each in batch:
             old = stored.get(each.patient_id, blank | {"imported": [], "patient_id": each.patient_id})
             given = _filled(each.profile)
@@ -134,6 +138,8 @@ class Import:
                 continue
             row = old | values | {"imported": sorted({*old["imported"], *values} - {*erased}), "modified_at": now}
             check(ClinicalProfile, row, each.line)
+            if (values.get("death_date") or date.max) < (last_scan := last_scans.get(each.patient_id, date.min)):
+                raise LitError(f"Line {each.line}: the date of death is before the patient's scan of {last_scan}.")
             (changed if "id" in old else new).append(row)
             self.report.record(
                 each.code, "change" if "id" in old else "add", "profile", values, old if "id" in old else {}

@@ -27,7 +27,7 @@ class Feature(NamedTuple):
 
 # More of any of them can only speak for progression.
 FEATURES = {
-    "enhancing_ml": Feature("Is the enhancing volume", " mL", (0.05, 0.25, 0.5, 1, 2, 5, 10)),
+    "enhancing_ml": Feature("Is the enhancing volume", " mL", (0.5, 1, 2, 5, 10)),
     "enhancing_change_ml": Feature("Is the enhancing change since the previous scan", " mL", (-2, -0.5, 0.1, 0.5, 2)),
     "enhancing_above_nadir_ml": Feature("Is the enhancing growth from its smallest volume", " mL", (0.1, 0.5, 2, 5)),
     "enhancing_change_percent": Feature("Is the enhancing change since the previous scan", "%", (-50, -20, 20, 40)),

@@ -23,9 +23,10 @@ SPELLINGS: dict[str, Mapping[str, str | None]] = {
     "kind": {"dexamethasone": "steroid", "avastin": "bevacizumab", "temozolomide": "chemotherapy"},
 }
 ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
-# "80 - Normal activity with effort", "Grade 3", "IV".
+# "80 - Normal activity with effort", "Grade 3" or "IV", but not a range such as "II-III".
 _NUMBERED_LABEL = re.compile(
-    r"(?:(?:who |ctcae )?grade |ecog |kps )?(\d+|iv|i{1,3})(?: ?%)?(?:\s*[-–:=,(]?\s*(?<![a-z0-9])[a-z].*)?"
+    r"(?:(?:who |ctcae )?grade |ecog |kps )?(\d+|iv|i{1,3})(?: ?%)?"
+    r"(?:[-–:=,( ]+(?!(?:to|or|iv|i{1,3})\b)[a-z].*)?"
 )
 
 
@@ -48,7 +49,7 @@ class Cell:
         if len(values) > 1:
             raise row.error(self.site.index, f"is one of {len(values)} ticked boxes, where {self.name} takes one")
         code, label = values[0]
-        text = self.codes.get(code.lower(), self.codes.get(label.lower(), label))
+        text = self.codes.get(code.lower().removesuffix(".0"), self.codes.get(label.lower(), label))
         if self.site.boxes and isinstance(self.field, models.BooleanField) and keyword(text) not in YES_NO:
             return True
         if isinstance(self.field, models.IntegerField) and not text.isdigit():

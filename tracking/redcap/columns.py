@@ -55,7 +55,9 @@ class SiteField:
     def decode(self, text: str) -> tuple[str, str]:
         """A value's code and label, which are both the text itself where the dictionary has no more to say."""
         first, second = (self._by_label, self._by_code) if self.labelled else (self._by_code, self._by_label)
-        return first.get(text.lower()) or second.get(text.lower()) or (text, text)
+        # Statistics programs save the code 2 as 2.0.
+        word = text.lower()
+        return first.get(word) or second.get(word) or self._by_code.get(word.removesuffix(".0")) or (text, text)
 
     def values(self, row: Row) -> list[tuple[str, str]]:
         """The code and label of the cell, or of each ticked box."""

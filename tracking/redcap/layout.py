@@ -17,6 +17,8 @@ from tracking.redcap.fields import INSTRUMENTS, RESULTS, Instrument
 
 SOURCE = "REDCap:"
 USUAL_RECORD_IDS = ("record_id", "study_id", "participant_id", "subject_id", "patient_id", "record", "patient")
+# What editing leaves in a file, and would otherwise become a patient.
+_NO_RECORD = re.compile(r"\W+|totals?|\d+\.0", re.IGNORECASE)
 _ARM = re.compile(r"(.*?)_arm_(\d+)(_.*)?")
 
 
@@ -106,6 +108,8 @@ class Layout:
     def read(self, row: Row) -> tuple[str, Entry]:
         """The record's ID, and what the row holds."""
         record = row.text(self.record, required=True) or ""
+        if _NO_RECORD.fullmatch(record):
+            raise row.error(self.record, "is not a record ID as REDCap exports it")
         event, instrument, instance = ((site and row.text(site.index)) or "" for site in self.keys)
         title = ", ".join(filter(None, (event, f"{instrument} {instance}".strip())))[:255]
         origin = f"{SOURCE}{_event_key(event)}/{keyword(instrument)[:100]}/{keyword(instance)[:10]}"

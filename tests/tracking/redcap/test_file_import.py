@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (headers of real exports are long)
 import csv
 import io
 from datetime import date
@@ -83,6 +84,8 @@ def test_raw_and_labelled_exports_are_the_same_facts_and_rescore(project, first,
     assert Operation.objects.get().extent == "gross_total"
     assert list(Performance.objects.values_list("kps", "clinical_decline")) == [(90, False), (60, True)]
     assert patient.assessments.last().btrads == "3a"
+    with pytest.raises(LitError, match="Line 2: the date of death is before the patient's scan of 2024-04-01"):
+        load(project, first.replace("2025-01-01", "2024-03-30"))
     assert load(project, first).changes == load(project, second).changes == 0
     assert dict(load(project, second.replace("2024-05-01", "2024-05-02")).counts) == {("change", "examination"): 1}
 
@@ -139,6 +142,8 @@ def test_what_was_entered_by_hand_is_not_doubled_or_emptied(project):
         ("A,follow_up_arm_1,,,male", "Line 6: sex is male, but female on line 2"),
         ("A,baseline_arm_1,operation,1", "Line 6: the same record, event and instance are on line 3"),
         ("a,baseline_arm_1", "Line 6: the code differs only in letter case"),
+        ("B,baseline_arm_1,,,,,,,,,2024-01-01,60 to 70", "Line 6: kps '60 to 70' is not a number"),
+        ("Total", "Line 6: record_id 'Total' is not a record ID"),
         (",baseline_arm_1,,,male", "Line 6: record_id is empty"),
     ],
 )

@@ -16,7 +16,8 @@ from tracking.models.scores import Assessment
 from tracking.scoring.score_table import score_table
 from tracking.scoring.volume_import import import_volumes
 
-TABLE = """patient,date,enhancing_ml,flair_ml,surgery_date,rt_start_date,rt_end_date,bevacizumab,steroid_mg,new_lesion,outside_field,clinical_decline,idh
+TABLE = """patient,date,enhancing_ml,flair_ml,surgery_date,rt_start_date,rt_end_date,\
+bevacizumab,steroid_mg,new_lesion,outside_field,clinical_decline,idh
 A,2024-01-02,10,50,2024-01-01,,,0,4,,,,wt
 A,2024-02-20,13,50,2024-01-01,2024-02-01,,0,4,,,,
 A,2024-04-10,12,50,2024-01-01,2024-02-01,2024-03-11,0,2,,,,
