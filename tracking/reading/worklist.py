@@ -63,7 +63,8 @@ class Search(forms.Form):
         if not self.is_valid():
             return Patient.objects.none()
         asked = self.cleaned_data
-        patients = Patient.objects.filter(project__in=[asked["project"]] if asked["project"] else list(self.projects))
+        projects = [self.projects[asked["project"]]] if asked["project"] else list(self.projects.values())
+        patients = Patient.objects.filter(project__in=projects)
         if asked["q"]:
             patients = patients.filter(code__icontains=asked["q"])
         if asked["btrads"]:

@@ -101,7 +101,7 @@ def failed_jobs(request: HttpRequest) -> HttpResponse:
 
 
 class NewPatientForm(forms.Form):
-    project = forms.ModelChoiceField(queryset=None, empty_label="Choose a project")
+    project = forms.ModelChoiceField(Project.objects.none(), empty_label="Choose a project")
     code = forms.CharField(
         max_length=MAX_CODE_LENGTH,
         help_text="A study code, never a name or a hospital number.",
