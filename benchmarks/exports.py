@@ -1,4 +1,4 @@
-"""DICOM exports of a real and of a very fine scan, and a cohort of 100,000 visits as Excel and CSV."""
+"""DICOM exports of a real and of a very fine scan, and a cohort of 100,000 visits as Excel, CSV and backup."""
 
 import datetime
 import tempfile
@@ -118,6 +118,11 @@ def _cohort_rows(project: Any, folder: Path) -> list[Row]:
             Row(f"cohort as {format}, {size}", cost.seconds, limit=30, note=note),
             Row(f"cohort as {format}, peak memory", cost.peak_mb, unit="MB"),
         ]
+    backup = folder / "backup.zip"
+    for work, environment in {"backup": {}, "restore": {"LIT_DATA_DIR": str(folder / "restored")}}.items():
+        cost = run_process([*LIT, work, backup], env=environment)
+        note = f"rows only; {cost.cpu_seconds:.0f} s of CPU, {cost.peak_mb:.0f} MB"
+        rows.append(Row(f"lit {work}, {size}", cost.seconds, note=note))
     return rows
 
 

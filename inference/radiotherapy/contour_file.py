@@ -81,6 +81,9 @@ class ContourFile:
             self.frames_of_reference = {dataset.FrameOfReferenceUID}
         else:
             raise LitError("The file is not an RTSTRUCT, a DICOM SEG, an RTDOSE or a NIfTI mask (.nii or .nii.gz).")
+        # In a damaged file a UID can be empty, or a list.
+        if not all(isinstance(uid, str) for uid in self.frames_of_reference | self.drawn_on):
+            raise ValueError
         if len(self.frames_of_reference) > 1:
             raise LitError("The structure set mixes several frames of reference: export one image set's regions.")
 

@@ -44,6 +44,8 @@ def field_threshold(dose: Volume, *, in_gray: bool, prescription_gy: float | Non
     if prescription_gy is None:
         unit = f" ({highest:.1f} Gy)" if in_gray else ""
         return FIELD_ISODOSE * highest, f"{FIELD_ISODOSE:.0%} isodose of the highest dose{unit}"
+    if not prescription_gy > 0:
+        raise LitError("The prescribed dose must be more than 0 Gy.")
     if not in_gray:
         raise LitError("This RTDOSE is in relative units, so leave the prescribed dose empty.")
     if FIELD_ISODOSE * prescription_gy > highest:

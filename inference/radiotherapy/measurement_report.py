@@ -1,6 +1,7 @@
 """Writing a TID 1500 measurement report."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import highdicom as hd
 from pydicom import Dataset
@@ -12,7 +13,7 @@ from inference.radiotherapy.source import MANUFACTURER, MODEL_NAME, VERSION, Pro
 
 VOLUME = Code("118565006", "SCT", "Volume")
 MILLILITER = Code("ml", "UCUM", "milliliter")
-DEVICE = Code("121007", "DCM", "Device")
+DEVICE = hd.sr.CodedConcept("121007", "DCM", "Device")
 MRI_HEAD = Code("24590-2", "LN", "MR Brain")
 VOXEL_SUM = Code("126030", "DCM", "Sum of segmented voxel volumes")
 
@@ -24,9 +25,9 @@ def build_report(
     known = {name: value for name, value in volumes_ml.items() if value is not None}
     segments = segment_structures(known)
     observer = hd.sr.DeviceObserverIdentifyingAttributes(uid=stable_uid(MANUFACTURER), name=MODEL_NAME)
-    groups = []
+    groups: list[Any] = []
     for structure, volume_ml in known.items():
-        content = {
+        content: dict[str, Any] = {
             "tracking_identifier": hd.sr.TrackingIdentifier(
                 provenance.uid("tracking", structure), STRUCTURE_NAMES[structure]
             ),

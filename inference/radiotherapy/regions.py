@@ -20,6 +20,7 @@ USUAL_NAMES = {
     "cavity": r"(resection|surgical)?cavity|rc",
 }
 MOST_LOST = 0.02
+ENOUGH_VOXELS = 1_000_000
 
 
 def guess_roles(names: Mapping[int, str], *, numbered: bool) -> dict[int, str]:
@@ -40,7 +41,9 @@ def guess_roles(names: Mapping[int, str], *, numbered: bool) -> dict[int, str]:
 def place(mask: Volume, *, onto: Volume, may_overhang: bool = False) -> np.ndarray:
     """A region on a scan's grid. Losing a part of it unnoticed would give a wrong volume."""
     if not may_overhang and mask.array.any():
-        voxels = transform_points(np.linalg.inv(onto.affine) @ mask.affine, np.argwhere(mask.array))
+        step = int(np.cbrt(np.count_nonzero(mask.array) / ENOUGH_VOXELS)) + 1
+        sample = np.argwhere(mask.array[::step, ::step, ::step]) * step
+        voxels = transform_points(np.linalg.inv(onto.affine) @ mask.affine, sample)
         lost = ((voxels < -0.5) | (voxels > np.array(onto.shape) - 0.5)).any(axis=1).mean()
         if lost > MOST_LOST:
             raise LitError(f"{lost:.0%} of a region lies outside this visit's scan, so it was drawn on another.")

@@ -156,7 +156,7 @@ def _import_dose(
 ) -> RadiationField:
     with reading("RTDOSE"):
         dose = placement.moved(read_dose(file.dataset))
-    in_gray = file.dataset.get("DoseUnits") == "GY"
+        in_gray = file.dataset.get("DoseUnits") == "GY"
     threshold, phrase = field_threshold(dose, in_gray=in_gray, prescription_gy=prescription_gy)
     inside = resample(dose, onto=placement.scan).array >= threshold
     _refuse_empty(inside)

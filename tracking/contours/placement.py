@@ -59,8 +59,8 @@ def _has_grid(series: Series, mask: Volume) -> bool:
     """Converters differ in the order and direction of the axes, so the grids are compared by size and middle."""
     if sorted(series.shape) != sorted(mask.shape):
         return False
-    middles = [one.affine @ [*((np.array(one.shape) - 1) / 2), 1] for one in (load_volume(series.file), mask)]
-    return bool(np.allclose(*middles, rtol=0, atol=0.01))
+    own, other = [one.affine @ [*((np.array(one.shape) - 1) / 2), 1] for one in (load_volume(series.file), mask)]
+    return bool(np.allclose(own, other, rtol=0, atol=0.01))
 
 
 def _by_frame_of_reference(

@@ -95,7 +95,7 @@ class VisitExport:
 
         source = source_images(self.series, grid=self.labels, share=self.share, pixels="images" in objects)
         labels = _on_grid(self.labels, source.grid)
-        files = {}
+        files: dict[str, bytes] = {}
         if "images" in objects:
             files |= {f"images/{number:04}.dcm": encode(image) for number, image in enumerate(source.files, start=1)}
         if "rtstruct" in objects:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.apps import apps
 from django.conf import settings
@@ -44,12 +44,12 @@ class Manifest:
 
     @property
     def contents(self) -> str:
-        return f"{self.row_counts['tracking.patient']} patients and {len(self.members)} files"
+        return f"{sum(self.row_counts.values()):,} rows and {len(self.members):,} files"
 
 
 @dataclass(frozen=True)
 class Wanted:
-    open: Callable[[], IO[bytes]]
+    open: Callable[[], IO[Any]]
     sha256: str = ""
 
 

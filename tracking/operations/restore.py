@@ -67,7 +67,7 @@ def _check(archive: zipfile.ZipFile, manifest: Manifest) -> None:
         if name not in present or ".." in PurePosixPath(name).parts or "//" in name:
             raise zipfile.BadZipFile(name)
         with archive.open(name) as member:
-            if expected not in ("", hashlib.file_digest(member, "sha256").hexdigest()):  # type: ignore[arg-type]
+            if expected not in ("", hashlib.file_digest(member, "sha256").hexdigest()):  # type: ignore[call-overload]
                 raise zipfile.BadZipFile(name)
 
 
