@@ -1,15 +1,16 @@
 """From a label map to millilitres."""
 
 from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 
-from inference.labels import STRUCTURES, Sequence
+from inference.labels import STRUCTURES, Label, Sequence
 from inference.volume import Volume
 
 
 def structure_mask(labels: np.ndarray, structure: str) -> np.ndarray:
-    return np.logical_or.reduce([labels == label.value for label in STRUCTURES[structure]])
+    return reduce(np.logical_or, (labels == label.value for label in STRUCTURES[structure]))
 
 
 def knowable_structures(sequences: Collection[Sequence], *, outputs: Collection[str] = STRUCTURES) -> set[str]:
@@ -32,6 +33,8 @@ def measure_volumes(
 ) -> dict[str, float | None]:
     """Each structure's volume in mL, or None where it cannot be known."""
     known = knowable_structures(sequences, outputs=outputs)
+    label_ml = {label: labels.ml(labels.array == label.value) for label in Label if label}
     return {
-        name: round(labels.ml(structure_mask(labels.array, name)), 3) if name in known else None for name in STRUCTURES
+        name: round(sum(label_ml[label] for label in parts), 3) if name in known else None
+        for name, parts in STRUCTURES.items()
     }

@@ -67,7 +67,7 @@ def segment_study(
         channels = np.stack(plan_channels(normalized, brain=inside, plan=network.plan))
     with stage("segment"):
         known = knowable_structures(transforms, outputs=network.plan.outputs)
-        outputs = zip(network.plan.outputs, network.logits(channels), strict=True)
+        outputs = zip(network.plan.outputs, network.symmetric_logits(channels), strict=True)
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
         labels = label_scan(logits, brain=brain)
     with stage("cavity"):

@@ -36,7 +36,7 @@ class Volume:
 
     def ml(self, mask: np.ndarray) -> float:
         """The volume of a mask that lies on this grid."""
-        return np.count_nonzero(mask) * self.voxel_ml
+        return int(np.count_nonzero(mask)) * self.voxel_ml
 
     def with_array(self, array: np.ndarray) -> "Volume":
         return Volume(array, self.affine)

@@ -10,9 +10,11 @@ from inference.preprocessing.grid import corner_points
 from inference.resampling import resample, transform_points
 from inference.volume import Volume, bounding_box
 
-# A connected part counts only if this much of it is this certain. Chosen on validation cases.
+# A connected part counts only if this much of it is this certain.
 SURE_LOGIT = 2.0
 SMALLEST_SURE_ML = {"gtv1": 0.15, "gtv2": 0.03}
+# A pocket of fluid that is less than this share of the non-enhancing core is a cyst in the tumour, not a cavity.
+SMALLEST_CAVITY_SHARE = 0.2
 # Each region overwrites those before it, and only within the whole lesion.
 REGION_LABELS = {"gtv1": Label.FLAIR, "gtv2": Label.NECROTIC, "cavity": Label.CAVITY, "enhancing": Label.ENHANCING}
 
@@ -38,6 +40,7 @@ def label_scan(logits: Mapping[str, Volume], *, brain: Volume) -> Volume:
         found[mask] = label
         if name in SMALLEST_SURE_ML:
             allowed = mask
+    _merge_minor_cavities(found)
     return brain.with_array(labels)
 
 
@@ -46,6 +49,14 @@ def _without_doubtful_parts(logits: Volume, smallest_ml: float) -> Volume:
     doubtful = np.bincount(parts[logits.array > SURE_LOGIT], minlength=count + 1) * logits.voxel_ml < smallest_ml
     doubtful[0] = False
     return logits.with_array(np.where(doubtful[parts], -logits.array, logits.array))
+
+
+def _merge_minor_cavities(labels: np.ndarray) -> None:
+    parts, _ = ndimage.label(labels == Label.CAVITY.value, np.ones((3, 3, 3)))
+    sizes = np.bincount(parts.ravel())
+    minor = sizes < SMALLEST_CAVITY_SHARE * (sizes[1:].sum() + np.count_nonzero(labels == Label.NECROTIC.value))
+    minor[0] = False
+    labels[minor[parts]] = Label.NECROTIC
 
 
 def _box_around(part: Volume, *, on: Volume) -> tuple[slice, ...]:

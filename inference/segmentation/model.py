@@ -36,6 +36,10 @@ class Model:
         torch.cuda.empty_cache()
         return self._run(channels, torch.device("cpu"))
 
+    def symmetric_logits(self, channels: np.ndarray) -> np.ndarray:
+        """The mean over a scan and its mirror image, which is steadier and treats left and right alike."""
+        return (self.logits(channels) + self.logits(channels[:, ::-1].copy())[:, ::-1]) / 2
+
     @torch.inference_mode()
     def _run(self, channels: np.ndarray, device: torch.device) -> np.ndarray:
         if device not in self.networks:

@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ from inference.training.simulator.draw import Draw
 CHECKPOINT_FILE = "checkpoint.pt"
 RECIPE_FILE = "recipe.json"
 WARM_UP = 0.03
+EXAMPLES_KEPT_FOR_REUSE = 500
 # The end of a run uses the running statistics of batch normalisation, as inference will.
 FREEZE_NORMALIZATION_FROM = 0.85
 EPOCHS_BEFORE_HALVING = 3
@@ -66,6 +68,7 @@ class Run:
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=device.type == "cuda")
         self.dtype = pick_precision(device)
         self.loss = torch.compile(self._loss, dynamic=False) if recipe.compile else self._loss
+        self.recent: deque[Example] = deque(maxlen=EXAMPLES_KEPT_FOR_REUSE)
         self.progress = Progress()
         self._resume()
 
@@ -94,10 +97,10 @@ class Run:
                 if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
                     module.eval()
 
-        # Each step has a seed of its own, so that a resumed run sees what an unbroken one would.
+        # Each step has a seed of its own, so that a resumed run sees what an unbroken one would (`reuse` aside).
         draw = Draw(recipe.seed, progress.step, device=self.device)
         torch.manual_seed(draw.generator.initial_seed())
-        batch = Example(*map(torch.stack, zip(*(example(draw) for _ in range(recipe.batch_size)), strict=True)))
+        batch = self._batch(example, draw)
         loss = self.loss(batch)
         self.optimizer.zero_grad()
         loss.backward()
@@ -107,6 +110,15 @@ class Run:
         progress.seconds += time.monotonic() - started if progress.step else 0
         progress.step += 1
         return loss.detach()
+
+    def _batch(self, example: Callable[[Draw], Example], draw: Draw) -> Example:
+        examples = [example(draw) for _ in range(math.ceil(self.recipe.batch_size / self.recipe.reuse))]
+        if self.recipe.reuse > 1:
+            self.recent.extend(examples)
+        while len(examples) < self.recipe.batch_size:
+            again = draw.one_of(self.recent)
+            examples.append(again.mirrored() if draw.chance(0.67) else again)
+        return Example(*map(torch.stack, zip(*examples, strict=True)))
 
     def _loss(self, batch: Example) -> torch.Tensor:
         logits = self._forward(batch.images)

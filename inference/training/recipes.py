@@ -19,6 +19,8 @@ class Recipe:
     sequence_dropout: bool = True
     treated_fraction: float = 0.42
     batch_size: int = 6
+    # How often each example is shown. A fast GPU otherwise waits for the simulator.
+    reuse: int = 1
     learning_rate: float = 2e-3
     # "plateau" halves the rate when validation stalls, and stops early after `patience` validations without a gain.
     schedule: Literal["cosine", "plateau"] = "cosine"

@@ -11,7 +11,7 @@ from inference.training.recipes import FOLDS, LOSSES, RECIPES, Recipe, with_arch
 HELP = "Train a segmentation or brain-mask model. Run the same command again to resume."
 # Less leaves the deepest level so few voxels that the CPU's bf16 kernels give wrong gradients.
 SMALLEST_SIDE = 64
-OVERRIDES = ("loss", "treated_fraction", "batch_size", "learning_rate", "steps", "minutes", "seed", "compile")
+OVERRIDES = ("loss", "treated_fraction", "batch_size", "reuse", "learning_rate", "steps", "minutes", "seed", "compile")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--patch", type=int, nargs=3, metavar=("X", "Y", "Z"), help="in voxels")
     add("--spacing-mm", type=float)
     add("--batch-size", type=int)
+    add("--reuse", type=int, help="show each simulated example this many times, to keep a fast GPU busy")
     add("--learning-rate", type=float)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=int)
@@ -68,7 +69,7 @@ def _recipe(options: dict[str, Any], start_from: Path | None) -> Recipe:
         patch_shape=tuple(options["patch"] or plan.patch_shape),
         spacing_mm=options["spacing_mm"] or plan.spacing_mm,
     )
-    for name in ("batch_size", "learning_rate", "steps", "minutes", "spacing_mm"):
+    for name in ("batch_size", "reuse", "learning_rate", "steps", "minutes", "spacing_mm"):
         if options[name] is not None and not options[name] > 0:
             raise LitError(f"--{name.replace('_', '-')} must be above zero.")
     if not 0 <= (options["treated_fraction"] or 0) <= 1:

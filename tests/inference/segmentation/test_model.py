@@ -56,3 +56,10 @@ def test_labels_nest_and_doubtful_specks_go():
     labels = label_scan(logits, brain=Volume(np.ones((48, 48, 24), bool), np.diag([1.0, 1, 2, 1]))).array
     assert [labels[20 + offset, 20, 10] for offset in (0, 7, 12, 16)] == [1, 3, 2, 0]
     assert not labels[40:].any()
+
+
+@pytest.mark.parametrize(("cavity_mm", "label"), [(4, 1), (10, 4)])
+def test_a_small_pocket_of_fluid_in_a_tumor_is_no_cavity(cavity_mm, label):
+    radius = np.linalg.norm(np.indices((32, 32, 32)) - 16, axis=0).astype(np.float32)
+    logits = {name: Volume(mm - radius, np.eye(4)) for name, mm in [("gtv1", 14), ("gtv2", 12), ("cavity", cavity_mm)]}
+    assert label_scan(logits, brain=Volume(radius < 99, np.eye(4))).array[16, 16, 16] == label
