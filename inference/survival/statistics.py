@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 RESAMPLES = 1000
+FEWEST_PATIENTS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,9 +103,12 @@ def auc(score: np.ndarray, positive: np.ndarray, weights: np.ndarray | None = No
 
 def with_interval(measure: Callable[[np.ndarray], float], patients: int) -> dict[str, float]:
     """A measure of the patients at the given indices, with its 95% interval from resampling patients."""
-    random = np.random.default_rng(0)
-    resampled = [measure(random.integers(patients, size=patients)) for _ in range(RESAMPLES)]
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    # Resampling a handful of patients can give an interval of no width, where next to nothing is known.
+    low, high = 0.0, 1.0
+    if patients >= FEWEST_PATIENTS:
+        random = np.random.default_rng(0)
+        resampled = [measure(random.integers(patients, size=patients)) for _ in range(RESAMPLES)]
+        low, high = np.nanpercentile(resampled, [2.5, 97.5])
     figures = {"value": measure(np.arange(patients)), "low": low, "high": high}
     return {name: round(float(figure), 3) for name, figure in figures.items()}
 

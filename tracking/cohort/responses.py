@@ -51,7 +51,7 @@ def waterfall(project: Project) -> dict[str, Any]:
     """Each patient's best change of enhancing volume from the baseline, worst first."""
     rows = _by_best_change(project).values_list("patient_id", "patient__code", "best_change_percent", "best_response")
     patients = [
-        {"id": pk, "code": code, "change_percent": round(change, 1), "best_response": response}
+        {"id": pk, "code": code, "change_percent": round(change or 0, 1), "best_response": response}
         for pk, code, change, response in rows
     ]
     rules = project_rules(project).rano

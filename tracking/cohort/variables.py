@@ -57,9 +57,9 @@ def _window(members: Members, pk: int, moment: str) -> tuple[date, date] | None:
     """The six weeks before or after the first operation or the first course of radiotherapy."""
     course, operation = members.radiotherapy(pk), members.first_operation(pk)
     if moment == "before surgery":
-        return operation and (operation - EXAMINATION_WITHIN, operation)
+        return (operation - EXAMINATION_WITHIN, operation) if operation else None
     if moment == "after surgery":
-        return operation and (operation + timedelta(1), operation + EXAMINATION_WITHIN)
+        return (operation + timedelta(1), operation + EXAMINATION_WITHIN) if operation else None
     if course is None:
         return None
     if moment == "before radiotherapy":

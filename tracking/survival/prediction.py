@@ -19,7 +19,7 @@ def predict(patient: Patient) -> dict[str, Any]:
     if subject.refusal:
         empty = dict.fromkeys(["visit", "date", "facts", "default_model", "clinical", "ensemble"])
         return {"refusal": subject.refusal, "notes": [], **empty}
-    # An operation's date, entered after the scans, can make another scan the pre-operative one.
+    # Catches up after the weights were supplied or the model was replaced.
     request_ensemble(patient)
     model = clinical_model()
     return {

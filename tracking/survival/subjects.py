@@ -32,10 +32,8 @@ def subject_of(records: Records, patient: int) -> Subject:
     visits, profile = records.unoperated_visits[patient], records.profiles[patient]
     operation, course = records.first_operation(patient), records.radiotherapy(patient)
     if not visits:
-        reason = (
-            "has no measured scan from before the day of the first operation" if operation else "has no measured scan"
-        )
-        return Subject(refusal=f"This patient {reason}, and survival is predicted from a pre-operative scan.")
+        when = " from before the day of the first operation" if operation else ""
+        return Subject(refusal=f"Survival is predicted from a pre-operative scan, and there is no measured scan{when}.")
     visit = visits[-1] if operation else visits[0]
     if course and not (operation and is_preoperative(visit.date, [operation], course.first_day)):
         return Subject(refusal=f"Radiotherapy is recorded, but no operation before it. {RECORD_OPERATION}")
@@ -59,7 +57,10 @@ def _timing_refusal(visit: Any, visits: list[Any], operation: date | None, profi
     if visits[-1].date - visits[0].date > NEAR and (not operation or (visits[0].cavity_ml or 0) >= CAVITY_ML):
         return f"The scans span over {NEAR.days} days, so it is unclear which is pre-operative. {RECORD_OPERATION}"
     if not operation and (visit.cavity_ml or 0) >= CAVITY_ML:
-        return f"The scan shows a resection cavity, so it seems to be post-operative. {RECORD_OPERATION}"
+        return (
+            "The segmentation has a resection cavity, so the scan seems to be post-operative. "
+            "If it is not, record the date of the first operation or correct the mask."
+        )
     return None
 
 

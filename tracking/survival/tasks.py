@@ -13,7 +13,7 @@ from tracking.models.scans import Segmentation, Series
 from tracking.models.survival import ImageEvidence
 from tracking.storage import load_scans, load_volume
 
-KINDS = ("survival_weights", "survival_ensemble")
+KINDS = ("prognosis weights", "prognosis")
 LAST_IN_LINE = Priority.BULK - 10
 TRY_AGAIN_AFTER = timedelta(hours=1)
 
@@ -57,14 +57,14 @@ def _request(visit: Visit, segmentation_id: int) -> None:
         return
     if is_waiting(visit.pk, segmentation_id):
         return
-    kind = "survival_ensemble" if cached_weights() else "survival_weights"
+    kind = "prognosis" if cached_weights() else "prognosis weights"
     with transaction.atomic():
         empty = {"model_sha256": model, "by_scheme": None, "problem": ""}
         ImageEvidence.objects.update_or_create(segmentation_id=segmentation_id, defaults=empty)
         enqueue(kind, visit=visit, payload={"segmentation": segmentation_id}, priority=LAST_IN_LINE)
 
 
-@job_kind("survival_weights", queue="light")
+@job_kind("prognosis weights", queue="light")
 def fetch_weights(job: Job) -> dict[str, str] | None:
     """A slow or absent internet connection must not hold up the worker that segments."""
     from inference.survival.ensemble.weights import backbone_weights
@@ -79,11 +79,11 @@ def fetch_weights(job: Job) -> dict[str, str] | None:
     except LitError as error:
         _record(job, problem=str(error))
         return {"problem": str(error)}
-    enqueue("survival_ensemble", visit=job.visit, payload=job.payload, priority=LAST_IN_LINE)
+    enqueue("prognosis", visit=job.visit, payload=job.payload, priority=LAST_IN_LINE)
     return None
 
 
-@job_kind("survival_ensemble", queue="inference")
+@job_kind("prognosis", queue="inference")
 def run_ensemble(job: Job) -> None:
     """A scan that the model cannot read is no failure of the study, so the reason goes to the prognosis panel."""
     from inference.survival.ensemble.backbone import slice_features

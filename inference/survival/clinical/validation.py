@@ -10,11 +10,17 @@ from inference.survival.classes import YEAR_DAYS
 from inference.survival.clinical.fitting import fit
 from inference.survival.clinical.model import ClinicalModel
 from inference.survival.facts import Cohort, Facts
-from inference.survival.statistics import auc, censoring_weights, concordance, kaplan_meier, with_interval
+from inference.survival.statistics import (
+    FEWEST_PATIENTS,
+    auc,
+    censoring_weights,
+    concordance,
+    kaplan_meier,
+    with_interval,
+)
 
 FOLDS = 10
 CALIBRATION_GROUPS = 4
-FEWEST_PATIENTS = 20
 
 
 def validate(cohorts: Sequence[Cohort]) -> list[dict[str, Any]]:

@@ -49,6 +49,12 @@ def test_validation_is_by_patient_so_memorising_earns_nothing():
     assert ensemble.validation["two_classes"]["model"]["auc"]["value"] < 0.7
 
 
+def test_a_perfect_result_on_a_few_patients_claims_no_certainty():
+    patients = cases(signal=3)
+    few = evaluate(train_and_validate(patients, name="simulated"), patients[:6])
+    assert few["two_classes"]["model"]["auc"] == {"value": 1, "low": 0, "high": 1}
+
+
 def test_the_majority_of_slices_beats_a_confident_minority_and_age_settles_doubt():
     head = load_ensemble().heads[TWO_CLASSES.name]
     by_age = np.array(head.vote(np.array([[0.5, 0.5]]), 60).scores)

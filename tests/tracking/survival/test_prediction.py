@@ -143,7 +143,7 @@ def test_the_ensemble_is_queued_once_and_behind_every_study(patient, monkeypatch
     request_ensemble(patient)
     assert predict(patient)["ensemble"]["status"] == "waiting"
     enqueue("study", visit=visit, priority=Priority.BULK)
-    assert [claim_next("inference").kind for _ in range(2)] == ["study", "survival_ensemble"]
+    assert [claim_next("inference").kind for _ in range(2)] == ["study", "prognosis"]
     assert Job.objects.count() == 2
 
 
