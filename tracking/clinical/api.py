@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from tracking.access import Permission, found, get_patient
 from tracking.clinical.changes import delete_fact, save_fact, save_profile
 from tracking.clinical.kinds import Kind, entered_fields
-from tracking.models.clinical import ClinicalProfile, ExtraFields, profile_of
+from tracking.models.clinical import ClinicalProfile, profile_of
 
 
 class CheckedSerializer(serializers.ModelSerializer[Any]):
@@ -57,7 +57,7 @@ class Profile(APIView):
         return Response(self.serializer_class(profile).data)
 
 
-class ExtraFieldsSerializer(serializers.Serializer[ExtraFields]):
+class ExtraFieldsSerializer(serializers.Serializer[Any]):
     title = serializers.CharField()
     pairs = serializers.ListField(child=serializers.ListField(child=serializers.CharField()), help_text="[name, value]")
 

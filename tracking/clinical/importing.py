@@ -117,11 +117,12 @@ class Import:
         for kind in self.kinds:
             self._merge_facts(kind, batch)
         if self.apply:
-            now, changed = timezone.now(), [each.patient_id for each in batch if each.patient_id in self.touched]
+            now, changed = timezone.now(), [pk for pk in ids_of(batch) if pk in self.touched]
             Patient.objects.filter(pk__in=changed).update(stale_since=now, modified_at=now)
 
     def _merge_profiles(self, batch: list[Incoming]) -> None:
-        stored = {row["patient_id"]: row for row in ClinicalProfile.objects.filter(patient__in=ids_of(batch)).values()}
+        profiles = ClinicalProfile.objects.filter(patient__in=ids_of(batch))
+        stored: dict[int | None, Any] = {row["patient_id"]: row for row in profiles.values()}
         blank = {each.name: each.get_default() for each in entered_fields(ClinicalProfile)}
         new: list[Values] = []
         changed: list[Values] = []
@@ -151,7 +152,9 @@ class Import:
         stored = defaultdict(list)
         for row in kind.model.objects.filter(patient__in=ids_of(batch)).order_by("pk").values():
             stored[row["patient_id"]].append(row)
-        new, changed, removed = [], [], []
+        new: list[Values] = []
+        changed: list[Values] = []
+        removed: list[int] = []
         for each in batch:
             before = len(new) + len(changed) + len(removed)
             pairs, unmatched = _pair(kind, each.facts[kind], stored[each.patient_id])

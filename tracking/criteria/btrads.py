@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 
 from tracking.criteria.change import COMPARTMENTS, Change, Compartment, compare, volume
 from tracking.criteria.explanation import Explanation, not_scored, sentence
@@ -49,27 +50,29 @@ def score_btrads(settings: Iterable[Setting], history: History, rules: BtradsRul
     last_known: dict[Compartment, Scan] = {}
     previous: Scan | None = None
     was_worse = False
-    for setting in settings:
-        scan = setting.scan
-        result = BtradsResult(rules=rules.title)
-        if not scan.is_usable:
-            result.sentences.append(not_scored(scan))
+    # Against each other, two studies of one day would read as unchanged and hide what both show.
+    for _, same_day in groupby(settings, lambda setting: setting.scan.date):
+        scored = []
+        for setting in same_day:
+            scan = setting.scan
+            result = BtradsResult(rules=rules.title)
+            if not scan.is_usable:
+                result.sentences.append(not_scored(scan))
+            elif result.ask("Is this a baseline scan?", bool(setting.baseline_because), setting.baseline_because):
+                last_known.clear()
+                result.lacks(setting.missing)
+                result.decide("0", setting.baseline_because)
+            elif previous:
+                result.compared_with = previous
+                result.enhancing = compare("enhancing", last_known.get("enhancing"), scan, rules.enhancing_smallest_ml)
+                result.flair = compare("FLAIR", last_known.get("FLAIR"), scan, rules.flair_smallest_ml)
+                _FollowUp(result, setting, previous, was_worse, history, rules).score()
+            if result.score:
+                scored.append((scan, result.worse))
             yield result
-            continue
-        if result.ask("Is this a baseline scan?", bool(setting.baseline_because), setting.baseline_because):
-            last_known.clear()
-            result.lacks(setting.missing)
-            result.decide("0", setting.baseline_because)
-        elif previous:
-            result.compared_with = previous
-            result.enhancing = compare("enhancing", last_known.get("enhancing"), scan, rules.enhancing_smallest_ml)
-            result.flair = compare("FLAIR", last_known.get("FLAIR"), scan, rules.flair_smallest_ml)
-            _FollowUp(result, setting, previous, was_worse, history, rules).score()
-        for compartment in COMPARTMENTS:
-            if volume(scan, compartment) is not None:
-                last_known[compartment] = scan
-        previous, was_worse = scan, result.worse
-        yield result
+        for scan, worse in scored:
+            previous, was_worse = scan, worse
+            last_known.update({name: scan for name in COMPARTMENTS if volume(scan, name) is not None})
 
 
 @dataclass(slots=True)

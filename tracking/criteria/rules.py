@@ -22,18 +22,18 @@ class Cutoff(NamedTuple):
 
 # What a project may set. A fall is given as a positive percentage.
 CUTOFFS = {
-    "enhancing_worse": Cutoff("Enhancing is worse from (%)", 1, 1000),
-    "flair_worse": Cutoff("FLAIR is worse from (%)", 1, 1000),
-    "enhancing_recurrence": Cutoff("Enhancing recurrence from (%)", 1, 1000),
-    "flair_recurrence": Cutoff("FLAIR recurrence from (%)", 1, 1000),
-    "enhancing_better": Cutoff("Enhancing is better after a fall of (%)", 1, 100),
-    "flair_better": Cutoff("FLAIR is better after a fall of (%)", 1, 100),
-    "enhancing_smallest_ml": Cutoff("Smallest enhancing change that counts (mL)", 0, 100),
-    "flair_smallest_ml": Cutoff("Smallest FLAIR change that counts (mL)", 0, 100),
-    "window_days": Cutoff("BT-RADS window after radiotherapy (days)", 0, 730),
-    "enhancing_progression": Cutoff("RANO enhancing progression from (%)", 1, 1000),
-    "flair_progression": Cutoff("RANO FLAIR progression from (%)", 1, 1000),
-    "enhancing_response": Cutoff("RANO partial response after a fall of (%)", 1, 100),
+    "enhancing_worse": Cutoff("Enhancing worse (+%)", 1, 1000),
+    "flair_worse": Cutoff("FLAIR worse (+%)", 1, 1000),
+    "enhancing_recurrence": Cutoff("Enhancing recurrence (+%)", 1, 1000),
+    "flair_recurrence": Cutoff("FLAIR recurrence (+%)", 1, 1000),
+    "enhancing_better": Cutoff("Enhancing better (−%)", 1, 100),
+    "flair_better": Cutoff("FLAIR better (−%)", 1, 100),
+    "enhancing_smallest_ml": Cutoff("Least enhancing change (mL)", 0, 100),
+    "flair_smallest_ml": Cutoff("Least FLAIR change (mL)", 0, 100),
+    "window_days": Cutoff("Radiotherapy window (days)", 0, 730),
+    "enhancing_progression": Cutoff("Enhancing progression (+%)", 1, 1000),
+    "flair_progression": Cutoff("FLAIR progression (+%)", 1, 1000),
+    "enhancing_response": Cutoff("Partial response (−%)", 1, 100),
 }
 
 

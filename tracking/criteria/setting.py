@@ -19,7 +19,9 @@ class Radiotherapy(NamedTuple):
 
 class Setting(NamedTuple):
     scan: Scan
+    # The latest operation by then, and the day of the first.
     operation: Surgery | None
+    first_operation: date | None
     preoperative: bool
     # Why the scan has nothing to be compared with. Empty for a follow-up scan.
     baseline_because: str
@@ -54,11 +56,14 @@ def radiotherapy_on(day: date, history: History) -> Radiotherapy:
 
 
 def situate(history: History) -> Iterator[Setting]:
-    """Every scan, oldest first. A scan that cannot be scored is never the previous scan of another."""
+    """Every scan, oldest first. One that cannot be scored, or is of the same day, is never another's previous scan."""
     previous: Scan | None = None
+    last: Scan | None = None
     operations = sorted(history.operations, key=lambda operation: operation.date)
     for scan in sorted(history.scans, key=lambda scan: (scan.date, scan.key)):
         day = scan.date
+        if last and last.date < day:
+            previous = last
         known = [operation for operation in operations if operation.known_from <= day]
         latest = next((operation for operation in reversed(known) if operation.date <= day), None)
         preoperative = latest is None and is_preoperative(
@@ -72,6 +77,8 @@ def situate(history: History) -> Iterator[Setting]:
             because = f"the first scan after the operation of {latest.date}"
         else:
             because = "" if previous else "there is no earlier scan"
-        yield Setting(scan, latest, preoperative, because, radiotherapy_on(day, history))
+        yield Setting(
+            scan, latest, known[0].date if latest else None, preoperative, because, radiotherapy_on(day, history)
+        )
         if scan.is_usable:
-            previous = scan
+            last = scan

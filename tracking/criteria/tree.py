@@ -48,18 +48,21 @@ class Opinion:
 def describe(settings: Iterable[Setting]) -> Iterator[Features | None]:
     """Each scan's features, from it and earlier scans only. None for a baseline and for a scan that is not scored."""
     origin: date | None = None
-    enhancing_before = flair_before = nadir = None
+    today: date | None = None
+    enhancing_before = flair_before = last_enhancing = last_flair = nadir = None
     for setting in settings:
         scan = setting.scan
-        began = setting.operation.date if setting.operation else None if setting.preoperative else scan.date
-        origin = min(origin, began) if origin and began else origin or began
+        if scan.date != today:
+            today, enhancing_before, flair_before = scan.date, last_enhancing, last_flair
         if not scan.is_usable:
             yield None
             continue
+        if not setting.preoperative:
+            origin = min(origin or scan.date, setting.first_operation or scan.date)
         enhancing = None if scan.enhancing_ml is None else float(scan.enhancing_ml)
         flair = None if scan.flair_ml is None else float(scan.flair_ml)
         if setting.baseline_because or origin is None:
-            enhancing_before = flair_before = nadir = None
+            last_enhancing = last_flair = nadir = None
             yield None
         else:
             yield {
@@ -71,9 +74,9 @@ def describe(settings: Iterable[Setting]) -> Iterator[Features | None]:
                 "days_since_surgery": (scan.date - origin).days,
             }
         if enhancing is not None:
-            enhancing_before, nadir = enhancing, enhancing if nadir is None else min(nadir, enhancing)
+            last_enhancing, nadir = enhancing, enhancing if nadir is None else min(nadir, enhancing)
         if flair is not None:
-            flair_before = flair
+            last_flair = flair
 
 
 def _difference(before: float | None, after: float | None) -> float | None:

@@ -97,9 +97,9 @@ def _costs(sample: _Sample, depth: int, penalty: float) -> np.ndarray:
         costs = np.where(allowed, below + penalty, np.inf)
     elif depth > 2:
         for question in np.flatnonzero(allowed):
-            costs[question] = penalty + sum(
-                min(_leaf_error(side), _costs(side, depth - 1, penalty).min()) for side in _sides(sample, question)
-            )
+            costs[question] = penalty
+            for side in _sides(sample, int(question)):
+                costs[question] += min(_leaf_error(side), _costs(side, depth - 1, penalty).min())
     return costs
 
 

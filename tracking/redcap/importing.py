@@ -103,12 +103,12 @@ def _keep_other_columns(in_file: set[str], job: Import, batch: list[Incoming]) -
     """An export of a few instruments must not wipe what an earlier one kept from the others."""
     patients = {each.patient_id: each for each in batch}
     for old in ExtraFields.objects.filter(patient__in=ids_of(batch)).values("patient_id", "origin", "title", "pairs"):
-        patient = patients[old.pop("patient_id")]
+        patient = patients[old["patient_id"]]
         if old["origin"] not in patient.origins or all(name in in_file for name, _ in old["pairs"]):
             continue
         new = next((values for values in patient.facts[EXTRAS] if values["origin"] == old["origin"]), None)
         if new is None:
-            patient.facts[EXTRAS].append(new := {**old, "pairs": []})
+            patient.facts[EXTRAS].append(new := {"origin": old["origin"], "title": old["title"], "pairs": []})
         given = dict(new["pairs"])
         kept = {name: value for name, value in old["pairs"] if name in given or name not in in_file}
         new["pairs"] = [list(pair) for pair in (kept | given).items()]

@@ -43,7 +43,8 @@ def pull(project: Project, *, apply: bool) -> Report:
     RedcapLink.objects.filter(pk=link.pk).update(dictionary=dictionary)
     id_field = dictionary[0]["name"]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=settings.FILE_UPLOAD_TEMP_DIR) as file:
-        writer, header = csv.writer(file), []
+        writer = csv.writer(file)
+        header: list[str] = []
         for rows in _batches(client, id_field):
             if rows and not header:
                 writer.writerow(header := list(rows[0]))
@@ -61,7 +62,11 @@ def _by_record(message: str, path: Path) -> str:
     """Nobody sees the lines of a pull, so a bad row is named as REDCap names it."""
     lines = {int(number) for number in re.findall(r"\b[Ll]ine (\d+)", message)}
     with open_table(path) as table:
-        places = {row.line: " ".join(filter(None, map(row.text, (0, *ROW_KEYS)))) for row in table if row.line in lines}
+        places = {
+            row.line: " ".join(filter(None, [row.text(0), *map(row.text, ROW_KEYS)]))
+            for row in table
+            if row.line in lines
+        }
     return re.sub(
         r"\b([Ll])ine (\d+)",
         lambda match: f"{'R' if match[1] == 'L' else 'r'}ecord {places.get(int(match[2]), '')}",

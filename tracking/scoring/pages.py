@@ -14,7 +14,7 @@ from inference.errors import LitError
 from tracking.access import Permission, can, get_project, get_visit, projects_for
 from tracking.clinical.import_views import ImportForm, answer_import, audit_import
 from tracking.clinical.report import Report
-from tracking.criteria.rules import BTRADS_RULES, CUTOFFS, RANO_RULES, choose_rules
+from tracking.criteria.rules import BTRADS_RULES, CUTOFFS, RANO_RULES, Rules, choose_rules
 from tracking.criteria.tree import load_tree, outline
 from tracking.forms import UserRequest, bound, form_status
 from tracking.models.accounts import Project
@@ -41,9 +41,17 @@ class RulesForm(forms.Form):
         for field in self.fields.values():
             field.disabled = not editable
 
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        """Each scheme's rule set, then its cutoffs."""
+        own: dict[str, list[str]] = {"btrads": [], "rano": []}
+        for name in CUTOFFS:
+            own["btrads" if hasattr(Rules().btrads, name) else "rano"].append(name)
+        titles = {"btrads": "BT-RADS", "rano": "RANO"}
+        return [(titles[scheme], [self[name] for name in (scheme, *names)]) for scheme, names in own.items()]
+
 
 class VolumeImportForm(ImportForm):
-    project: Any = forms.ModelChoiceField(Project.objects.none(), to_field_name="name", empty_label=None)
+    project: Any = forms.ModelChoiceField(Project.objects.none(), empty_label="Choose a project")
     field_order = ["project", "file"]
 
 
@@ -92,7 +100,8 @@ def volume_import(request: UserRequest) -> HttpResponse:
     projects = projects_for(request.user, Permission.EDIT)
     if not projects:
         raise PermissionDenied("Importing needs a role that can edit in a project.")
-    form = VolumeImportForm(bound(request), request.FILES or None, initial={"project": request.GET.get("project")})
+    chosen = projects[0].pk if len(projects) == 1 else request.GET.get("project")
+    form = VolumeImportForm(bound(request), request.FILES or None, initial={"project": chosen})
     form.fields["project"].queryset = projects  # type: ignore[attr-defined]
     if request.method == "GET":
         return render(request, "scoring/volume_import.html", {"form": form})

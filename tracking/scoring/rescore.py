@@ -23,7 +23,7 @@ from tracking.reading.queue import update_worklist
 from tracking.scoring.history import load_histories
 
 PATIENTS_A_BATCH = 250
-READING = [field.name for field in Reading._meta.fields]
+NO_READING = {field.name: field.get_default() for field in Reading._meta.fields}
 
 Values = dict[str, Any]
 
@@ -137,12 +137,8 @@ def _assessment(assessed: ScanAssessment, rules: Rules) -> Values:
 def _digest(assessed: ScanAssessment, rules: Rules) -> str:
     """Of the numbers and answers behind the scores, not of their wording, which a new release may change."""
     setting, btrads, rano, _ = assessed
-    compared = [
-        btrads.enhancing and btrads.enhancing.since,
-        btrads.flair and btrads.flair.since,
-        rano.baseline,
-        rano.nadir,
-    ]
+    since = (change.since if change else None for change in (btrads.enhancing, btrads.flair))
+    compared = [*since, rano.baseline, rano.nadir]
     parts = [
         *(f"{scan.date} {scan.enhancing_ml} {scan.flair_ml}" if scan else "" for scan in (setting.scan, *compared)),
         f"{setting.scan.version} {btrads.score} {rano.label} {rules.btrads.fingerprint} {rules.rano.fingerprint}",
@@ -153,7 +149,7 @@ def _digest(assessed: ScanAssessment, rules: Rules) -> str:
 
 def _summary(rows: list[Values], assessed: list[ScanAssessment], history: History, rules: Rules) -> Values:
     latest = next((row for row in reversed(rows) if row["btrads"]), None)
-    reading = {name: latest[name] if latest else Reading._meta.get_field(name).get_default() for name in READING}
+    reading = {name: latest[name] for name in NO_READING} if latest else NO_READING
     return {
         **reading,
         **find_outcome([each.rano for each in assessed], history, rules.rano)._asdict(),

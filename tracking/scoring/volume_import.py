@@ -53,7 +53,9 @@ def _incoming(code: str, patient: PatientRows) -> Incoming:
         dates = {name: day for name, day in (("start_date", row.rt_start_date), ("end_date", row.rt_end_date)) if day}
         if dates:
             # A course's start may be given rows before its end.
-            course = next((courses[item] for item in dates.items() if item in courses), {"origin": _origin(row)})
+            course: Values = next(
+                (courses[item] for item in dates.items() if item in courses), {"origin": _origin(row)}
+            )
             course.update(dates)
             courses.update(dict.fromkeys(dates.items(), course))
         if row.scan.clinical_decline:
@@ -87,9 +89,9 @@ def _medications(rows: list[VisitRow]) -> Iterator[Values]:
 def _merge_visits(job: Import, batch: list[Incoming]) -> None:
     columns = ("id", "patient_id", "date", "enhancing_ml", "flair_ml", "new_lesion")
     visits = Visit.objects.filter(patient__in=ids_of(batch))
-    stored = {(row["patient_id"], row["date"]): row for row in visits.values(*columns)}
+    stored: dict[Any, Any] = {(row["patient_id"], row["date"]): row for row in visits.values(*columns)}
     scanned = set(visits.filter(series__isnull=False).values_list("patient_id", "date"))
-    places = {
+    places: dict[Any, Any] = {
         (p, d): place for p, d, place in visits.values_list("patient_id", "date", "field_overrule__outside_field")
     }
     new, changed, placed, now = [], [], {}, timezone.now()
@@ -121,6 +123,6 @@ def _merge_visits(job: Import, batch: list[Incoming]) -> None:
                 job.touched.add(each.patient_id)
     job.write(Visit, new, changed)
     if job.apply and placed:
-        for visit_id, *key in visits.values_list("pk", "patient_id", "date"):
-            if (outside := placed.get(tuple(key))) is not None:
+        for visit_id, patient_id, day in visits.values_list("pk", "patient_id", "date"):
+            if (outside := placed.get((patient_id, day))) is not None:
                 FieldOverrule.objects.update_or_create(visit_id=visit_id, defaults={"outside_field": outside})

@@ -162,6 +162,12 @@ def test_failed_and_unmeasured_scans_are_not_scored_and_no_comparison():
     assert scores(scan(1, 9, failed=True), scan(200, 1)) == ["", "0"]
 
 
+def test_two_studies_of_one_day_are_each_compared_with_the_day_before():
+    found = assessed(scan(200, 10), scan(200, 10), scan(260, 15), scan(260, 15), scan(320, 15))
+    assert [each.btrads.score for each in found] == ["0", "0", "4", "4", "2"]
+    assert found[2].opinion == found[3].opinion and found[3].rano.label == "PD"
+
+
 def test_an_unknown_volume_is_never_zero():
     _, gap, after = results(scan(200, 10), scan(260, None), scan(320, 15))
     assert (gap.score, gap.missing) == ("2", ["the enhancing volume of 2024-09-17"])

@@ -4,12 +4,14 @@ from datetime import date
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from django.urls import reverse
 
 from inference.errors import LitError
 from inference.tables.reader import open_table
-from tests.factories import make_patient, make_scanned_visit
+from tests.factories import make_patient, make_project, make_scanned_visit
 from tests.sample_data import sample
 from tracking.criteria.rules import Rules
+from tracking.models.accounts import Membership
 from tracking.models.clinical import Operation
 from tracking.models.patients import Patient, Visit
 from tracking.models.scores import Assessment
@@ -80,3 +82,12 @@ def test_rest_previews_by_default_and_the_command_applies(project, researcher, a
     call_command("import_volumes", tmp_path / "v.csv", project=project.name)
     outcome = api_as(researcher).get(f"/api/v1/patients/{Patient.objects.get().pk}/outcome/").json()
     assert (outcome["best_response"], outcome["progression_date"]) == ("PR", "2025-01-01")
+
+
+def test_the_page_preselects_a_project_only_when_it_is_certain(project, researcher, client):
+    client.force_login(researcher)
+    selected = f'<option value="{project.pk}" selected>'
+    assert selected in client.get(reverse("volume-import")).text
+    Membership.objects.create(user=researcher, project=make_project("Other"), role="researcher")
+    assert selected not in client.get(reverse("volume-import")).text
+    assert selected in client.get(reverse("volume-import"), {"project": project.pk}).text
