@@ -130,8 +130,8 @@ class Clinic:
 
     def check(self) -> None:
         violations, jobs = self.outcome.violations, self.jobs()
-        done = {job["id"] for job in jobs if job["status"] == "done"}
-        violations += [f"Job {job} was accepted and is not done." for job in self.outcome.accepted.keys() - done]
+        violations += [f"Job {job['id']} is {job['status']}: {job['error']}" for job in jobs if job["status"] != "done"]
+        violations += [f"Job {job} is lost." for job in self.outcome.accepted.keys() - {job["id"] for job in jobs}]
         visits = self.get("visits/").json()["results"]
         stored = Counter((visit["patient"], visit["date"]) for visit in visits)
         if stored != Counter(set(self.outcome.accepted.values())):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.factories import PASSWORD
 
-SOFTWARE_WEBGL = ["--use-gl=angle", "--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--ignore-gpu-blocklist"]
+SOFTWARE_WEBGL = ["--enable-unsafe-swiftshader"]
 
 
 @pytest.fixture(scope="session")

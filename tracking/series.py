@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -21,7 +22,7 @@ def add_series(
     """Store a scan as the visit's given sequence, in place of any that it had."""
     image = save_volume(volume, unique_name(visit.folder, f"{sequence}.nii.gz"))
     archive = save_file(originals, unique_name(visit.folder, f"{sequence}-dicom.zip")) if originals else None
-    fields = {
+    fields: dict[str, Any] = {
         "file": image.name,
         "sha256": image.sha256,
         "originals": archive.name if archive else "",
@@ -31,6 +32,14 @@ def add_series(
         "description": description[:200],
     }
     with transaction.atomic():
+        Visit.objects.select_for_update().get(pk=visit.pk)
+        # Another worker may be reading the same scan, sent twice, so its file stays where it is.
+        if same := visit.series.filter(sequence=sequence, sha256=image.sha256).first():
+            default_storage.delete(image.name)
+            fields["file"] = same.file.name
+            if same.originals:
+                transaction.on_commit(partial(default_storage.delete, same.originals.name))
+            same.delete()
         remove_series(visit.series.filter(sequence=sequence))
         return Series.objects.create(visit=visit, sequence=sequence, **fields)
 

@@ -1,5 +1,6 @@
 """What the API's lists share."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
@@ -7,6 +8,7 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework.generics import ListAPIView
 
+from inference.errors import LitError
 from tracking import audit
 from tracking.models.accounts import Project
 
@@ -19,10 +21,17 @@ class IdFilter(filters.Filter):
         super().__init__(*args, min_value=1, max_value=2**63 - 1, **options)
 
 
+class InstantFilter(filters.IsoDateTimeFilter):
+    def filter(self, rows: Any, value: datetime | None) -> Any:
+        # ISO 8601 allows offsets that PostgreSQL does not.
+        try:
+            return super().filter(rows, value and value.astimezone(UTC))
+        except OverflowError:
+            raise LitError("The time lies outside the calendar.") from None
+
+
 class ModifiedSinceFilter(filters.FilterSet):
-    modified_since = filters.IsoDateTimeFilter(
-        "modified_at", "gte", help_text="Only what changed at or after this time."
-    )
+    modified_since = InstantFilter("modified_at", "gte", help_text="Only what changed at or after this time.")
 
 
 class AuditedList(ListAPIView[Any]):

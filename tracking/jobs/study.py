@@ -1,5 +1,6 @@
 """The way of a study through the worker."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from tracking.models.scans import Segmentation, Source
 from tracking.refresh import refresh_patient
 from tracking.series import input_checksums
 from tracking.storage import load_scans
-from tracking.versions import store_version, withdraw_volumes
+from tracking.versions import VersionConflict, store_version, withdraw_volumes
 
 
 def process_study(job: Job) -> dict[str, Any]:
@@ -24,11 +25,18 @@ def process_study(job: Job) -> dict[str, Any]:
     set_stage(job, "read")
     visit = job.visit or prepare_visit(job)
     update_held(job, visit=visit, patient=visit.patient)
-
-    segmentation = reusable_segmentation(job, visit) or segment(job, visit)
+    segmentation = settled_segmentation(job, visit)
     refresh_patient(visit.patient, on_stage=partial(set_stage, job))
     render_pictures(segmentation)
     return {"segmentation": segmentation.pk}
+
+
+def settled_segmentation(job: Job, visit: Visit) -> Segmentation:
+    """Another worker may have the same study, sent twice. Whichever comes second looks at the visit again."""
+    while True:
+        visit.refresh_from_db()
+        with suppress(VersionConflict):
+            return reusable_segmentation(job, visit) or segment(job, visit)
 
 
 def reusable_segmentation(job: Job, visit: Visit) -> Segmentation | None:
@@ -43,21 +51,23 @@ def segment(job: Job, visit: Visit) -> Segmentation:
     from inference.pipeline import segment_study
     from tracking.finetune.active import model_folder
 
-    seen_version = visit.segmentation.version if visit.segmentation else 0
+    versions, inputs = visit.segmentations.count(), input_checksums(visit)
+
+    def still_wanted() -> None:
+        update_held(job)
+        if input_checksums(visit) != inputs:
+            raise VersionConflict("The visit's scans changed while they were being segmented.")
+
     try:
         result = segment_study(load_scans(visit), model=model_folder(job.project), on_stage=partial(set_stage, job))
     except LitError:
+        still_wanted()
         withdraw_volumes(visit)
         refresh_patient(visit.patient)
         raise
     result = replace(result, checks=[*result.checks, *protocol_checks(visit), *intake_checks(visit)])
     return store_version(
-        visit,
-        result.labels,
-        source=Source.MODEL,
-        result=result,
-        base_version=seen_version,
-        guard=partial(update_held, job),
+        visit, result.labels, source=Source.MODEL, result=result, base_version=versions, guard=still_wanted
     )
 
 

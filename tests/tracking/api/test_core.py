@@ -78,7 +78,8 @@ def test_lists_filter_and_come_in_pages(api, project):
     assert codes("/api/v1/patients/", search="old") == ["OLD"]
     refresh_patient(make_scanned_visit(old).patient)
     assert api.get("/api/v1/visits/", {"patient": old.pk, "date_from": "2030-01-01"}).json()["count"] == 0
-    assert api.get("/api/v1/patients/", {"modified_since": "yesterday"}).status_code == 400
+    for time, status in {"yesterday": 400, "0001-01-01T00:00+05:00": 400, "2001-01-01T00:00-19:00": 200}.items():
+        assert api.get("/api/v1/patients/", {"modified_since": time}).status_code == status
 
 
 def test_files_are_what_their_checksums_say_and_go_with_their_visit(api, visit):

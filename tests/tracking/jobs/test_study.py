@@ -4,6 +4,7 @@ import pytest
 
 from inference.phantoms.study import phantom_study
 from tracking.intake.submit import submit_nifti
+from tracking.jobs import study
 from tracking.jobs.runner import run_next
 from tracking.models.jobs import STAGES, Job
 from tracking.models.patients import Visit
@@ -52,3 +53,19 @@ def test_one_study_through_its_life(patient, physician, files):
     add_series(job.visit, "flair", flair.with_array(flair.array * 0))
     assert "blank" in finished(segment_again(job.visit, user=physician)).error
     assert set(Visit.objects.get().volumes_ml.values()) == {None}, "the old volumes are not of these scans"
+    add_series(job.visit, "flair", flair)
+    assert finished(segment_again(job.visit, user=physician)).visit.segmentation.version == 4
+
+
+def test_a_study_that_two_workers_have_at_once_is_segmented_once(patient, files, monkeypatch):
+    jobs = [submit_nifti(patient, date=datetime.date(2025, 1, 1), files=files) for _ in range(2)]
+
+    def second_worker(visit):
+        """Does the whole of its job just before the first one saves."""
+        run_next("inference")
+        return []
+
+    monkeypatch.setattr(study, "intake_checks", second_worker)
+    run_next("inference")
+    assert [Job.objects.get(pk=job.pk).status for job in jobs] == ["done", "done"]
+    assert sources() == ["model"]
