@@ -11,7 +11,7 @@ from inference.volume import Volume, bounding_box
 
 # Brightness beside white matter, as (contrast T1, FLAIR).
 FLUID = (0.25, 0.14)
-GREY_MATTER = (0.76, 1.32)
+GREY_MATTER = (0.78, 1.2)
 VESSEL_T1C = 2.5
 
 

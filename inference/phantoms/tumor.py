@@ -14,7 +14,7 @@ Point = tuple[float, float, float]
 REACH_MM = 55
 # Brightness beside white matter, as (contrast T1, FLAIR).
 BRIGHTNESS = {
-    Label.FLAIR: (0.78, 1.95),
+    Label.FLAIR: (0.78, 1.9),
     Label.ENHANCING: (1.85, 1.75),
     Label.NECROTIC: (0.66, 1.55),
     Label.CAVITY: (0.3, 0.3),

@@ -47,9 +47,9 @@ STORIES = {
             2: [_frontal(enhancing_ml=4, flair_ml=22, cavity_ml=15)],
             96: [_frontal(enhancing_ml=4, flair_ml=21, cavity_ml=13)],
             166: [_frontal(enhancing_ml=4.1, flair_ml=22, cavity_ml=12)],
-            236: [_frontal(enhancing_ml=4.1, flair_ml=37, cavity_ml=12)],
+            236: [_frontal(enhancing_ml=4.1, flair_ml=43, cavity_ml=12)],
             292: [
-                _frontal(enhancing_ml=13, necrotic_ml=4, flair_ml=54, cavity_ml=11),
+                _frontal(enhancing_ml=13, necrotic_ml=4, flair_ml=58, cavity_ml=11),
                 Tumor(center_mm=(-28, -56, 26), enhancing_ml=2.6, necrotic_ml=0.4, flair_ml=7),
             ],
         },
@@ -65,7 +65,7 @@ STORIES = {
             89: [_parietal(enhancing_ml=3.6, flair_ml=19, cavity_ml=11)],
             131: [_parietal(enhancing_ml=9, necrotic_ml=2, flair_ml=42, cavity_ml=10)],
             187: [_parietal(enhancing_ml=4, flair_ml=24, cavity_ml=10)],
-            271: [_parietal(enhancing_ml=2.2, flair_ml=13, cavity_ml=10)],
+            271: [_parietal(enhancing_ml=2.2, flair_ml=12, cavity_ml=10)],
         },
     ),
     "DEMO-BEVACIZUMAB": Story(

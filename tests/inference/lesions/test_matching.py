@@ -104,3 +104,9 @@ def test_the_assumed_field_reaches_twenty_millimetres_even_beyond_the_scan():
     points = np.array([(28, 0, 35), (32, 0, 35), (0, 0, 63), (0, 0, 67), (500, 0, 0)])
     assert within(field, points).tolist() == [True, False, True, False, False]
     assert assumed_field(draw()) is None
+
+
+def test_a_stray_flair_spot_does_not_widen_the_field_and_a_second_tumor_does():
+    spot, nodule = (-35, -30, 0), (-35, 35, 0)
+    field = assumed_field(draw((RIGHT, 18, 2), (spot, 6, 2), (nodule, 5, 3)))
+    assert within(field, np.array([RIGHT, spot, nodule])).tolist() == [True, False, True]
