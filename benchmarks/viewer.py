@@ -117,7 +117,11 @@ def _browser_rows(url: str, username: str, patient_id: int) -> list[Row]:
             page.goto(f"{url}/patients/{patient_id}/viewer/")
             page.wait_for_function("() => document.querySelectorAll('.pane[data-drawn]').length === 8", timeout=120_000)
             rows.append(Row(f"viewer, all volumes, {name}", time.perf_counter() - start, note=note))
-            rows.append(Row(f"viewer, first picture, {name}", page.evaluate(FIRST_PICTURE), limit=1))
+            rows.append(
+                Row(
+                    f"viewer, first picture, {name}", page.evaluate(FIRST_PICTURE), limit=1, note="until it has arrived"
+                )
+            )
         rows.append(Row("viewer, one slice on", page.evaluate(SLICE_STEP), "ms", note=note))
         browser.close()
     return rows

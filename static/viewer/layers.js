@@ -1,11 +1,13 @@
 // Fetching from the server, with failures as sentences.
 
 // NiiVue is large, so it loads beside the first layers and not before the first picture.
-const niivueLoaded = new Promise((resolve, reject) => {
-  const src = document.querySelector(".room").dataset.niivue;
-  const onerror = () => reject(new Error("The viewer's script could not be loaded."));
-  document.head.append(Object.assign(document.createElement("script"), { src, onload: resolve, onerror }));
-});
+let niivueLoaded;
+const loadNiivue = () =>
+  new Promise((resolve, reject) => {
+    const src = document.querySelector(".room").dataset.niivue;
+    const onerror = () => reject(new Error("The viewer's script could not be loaded."));
+    document.head.append(Object.assign(document.createElement("script"), { src, onload: resolve, onerror }));
+  });
 
 export async function request(url, options) {
   const response = await fetch(url, options).catch(() => {
@@ -22,6 +24,7 @@ export async function request(url, options) {
 
 /** A layer as a NiiVue image: `hdr` is its header and `img` its voxels, one byte each. */
 export async function fetchLayer(url) {
+  niivueLoaded ??= loadNiivue();
   const response = await request(url);
   const buffer = await new Response(response.body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
   await niivueLoaded;

@@ -32,7 +32,8 @@ export class Library {
 
   async #fill(pane) {
     const { sequences, labels: labelsUrl } = pane.visit;
-    if (!sequences[pane.sequence]) return pane.say(`This visit has no ${pane.sequence === "t1c" ? "contrast T1" : "FLAIR"}.`);
+    const name = pane.sequence === "t1c" ? "contrast T1" : "FLAIR";
+    if (!sequences[pane.sequence]) return pane.say(`This visit has no ${name}.`);
     try {
       const [scan, labels] = await Promise.all([
         this.get(sequences[pane.sequence].url, { scan: true }),
