@@ -61,6 +61,10 @@ class Stack:
         return self.header.study_uid
 
     @property
+    def paths(self) -> list[Path]:
+        return [frame.path for frame in self.frames] + [file.path for file in self.damage]
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         return (self.header.size[1], self.header.size[0], len(self.frames))
 

@@ -72,7 +72,7 @@ def study_of(stacks: list[Stack]) -> Study:
         uid=min(stack.study_uid for stack in stacks),
         identity=header.identity,
         problem="" if all(same_person(header.identity, stack.header.identity) for stack in stacks) else TWO_PATIENTS,
-        files=list(dict.fromkeys(part.path for stack in stacks for part in (*stack.frames, *stack.damage))),
+        files=list(dict.fromkeys(path for stack in stacks for path in stack.paths)),
     )
 
 

@@ -21,7 +21,7 @@ MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 PLAUSIBLE_SPACING_MM = (0.02, 50.0)
 FORM_SPACING_TOLERANCE = 0.01
 FORM_MIN_AXIS_COSINE = np.cos(np.radians(45))
-UNREADABLE = (
+UNREADABLE: tuple[Any, ...] = (
     ImageFileError,
     HeaderDataError,
     OSError,
@@ -70,7 +70,8 @@ def _through_gzip(file: IO[bytes], path: Path | str) -> Any:
 
 
 def _voxels(image: nib.Nifti1Image, path: Path | str) -> np.ndarray:
-    shape, stored = image.shape, image.dataobj
+    shape = image.shape
+    stored: Any = image.dataobj
     if len(shape) < 3 or any(size != 1 for size in shape[3:]) or min(shape) < 1:
         raise LitError(f"A scan must be one 3D image, and this NIfTI file has the shape {shape}.")
     if stored.dtype.kind not in "iuf":
@@ -83,8 +84,8 @@ def _voxels(image: nib.Nifti1Image, path: Path | str) -> np.ndarray:
     if array.dtype.kind != "f" and (stored.slope, stored.inter) == (1, 0):
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     array = array.astype(np.float32, copy=False)
-    array *= np.float32(stored.slope)
-    array += np.float32(stored.inter)
+    array *= stored.slope
+    array += stored.inter
     finite = np.isfinite(array)
     if not finite.any():
         raise LitError("Every voxel of the NIfTI file is NaN or infinite.")

@@ -16,14 +16,17 @@ from inference.formats.nifti import read_nifti
 from inference.formats.scans import Scan, Study
 from inference.labels import Sequence
 
-SUBJECT = re.compile(r"(?<![a-z])sub-[a-z0-9]+|brats-[a-z]+-\d{5}|brats[a-z0-9_]*?_\d{3,5}(?!\d)", re.IGNORECASE)
+SUBJECT = re.compile(
+    r"(?<![a-z])sub-[a-z0-9]+|brats-[a-z]+-\d{5}|brats[a-z0-9]*(?:_(?!t[12]|flair|seg)[a-z0-9]+)*_\d+(?![a-z0-9])",
+    re.IGNORECASE,
+)
 SESSION = re.compile(r"(?<![a-z])ses-[a-z0-9]+|(?<=-\d{5}-)\d{3}(?!\d)", re.IGNORECASE)
 DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{6})?(?!\d)")
 SEQUENCE_WORD = re.compile(r"(?<![a-z])(c?t[12]|flair|seg|mask)")
 SEQUENCE_FOLDER = re.compile(r"(ax |3d )?(c?t[12]\+?[a-z]{0,4}|(t2 )?flair)( (pre|post|gd|ce|c))?")
 VISIT_WORD = re.compile(
     r"(?<![a-z])((ses|session|visit|week|month|day|tp|timepoint|study|scan|fu)[-_ ]?\d+(-\d+)?"
-    r"|(baseline|follow[-_ ]?up|(pre|post)[-_ ]?op)[-_ ]?\d*)(?![a-z])",
+    r"|ses-[a-z0-9]+|(baseline|follow[-_ ]?up|(pre|post)[-_ ]?op)[-_ ]?\d*)(?![a-z])",
     re.IGNORECASE,
 )
 PLANE_WORDS = re.compile(r"([-_ ]|ax|axial|sag|cor|tra|[23]d)*", re.IGNORECASE)
@@ -42,10 +45,16 @@ def nifti_studies(listing: Listing) -> list[Study]:
             prefix = _prefix(group[0]) if len(group) < len(together) else ""
             studies.append(
                 Study(
-                    name=" ".join(filter(None, [str(folder).strip("."), prefix or session])) or subject or "the folder",
+                    name=" ".join(
+                        filter(
+                            None, [str(folder).strip("."), prefix or (session if session not in str(folder) else "")]
+                        )
+                    )
+                    or subject
+                    or "the folder",
                     scans=[_scan(name, listing) for name in group],
                     date=date or _recorded_date(group, listing),
-                    subject=subject or _subject_by_place(folder, group),
+                    subject=subject if subject and subject in group[0].name else _subject_by_place(folder, group),
                     files=[listing[file] for name in group for file in (name, _sidecar_name(name)) if file in listing],
                 )
             )

@@ -7,6 +7,7 @@ from django import forms
 from inference.labels import SEQUENCE_NAMES
 from tracking.access import Permission, projects_for
 from tracking.intake import choices
+from tracking.models.accounts import Project
 from tracking.models.intake import Upload
 from tracking.patients import MAX_CODE_LENGTH
 
@@ -23,7 +24,7 @@ def date_field(help_text: str) -> forms.DateField:
 
 
 class UploadForm(forms.Form):
-    project = forms.ModelChoiceField(None, empty_label=None)
+    project = forms.ModelChoiceField(Project.objects.none(), empty_label="Choose a project")
     patient = patient_field("A new code makes a new patient. Left empty, DICOM finds its own.")
     date = date_field("For NIfTI. DICOM carries its own.")
 

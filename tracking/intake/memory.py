@@ -28,12 +28,14 @@ def recall(project: Project, scans: list[Scan]) -> dict[Sequence, Scan]:
 def remember(project: Project, scans: list[Scan], answers: Mapping[Sequence, Scan | None]) -> None:
     signatures, by_rule = _signatures(project, scans), choose(scans).scans
     for sequence, scan in answers.items():
-        question = {"project": project, "question": _question(project, sequence, signatures)}
+        question = _question(project, sequence, signatures)
         # Leaving a sequence out is a verdict on one study, not on the protocol.
         if scan is None or scan is by_rule.get(sequence):
-            RememberedChoice.objects.filter(**question).delete()
+            RememberedChoice.objects.filter(project=project, question=question).delete()
         else:
-            RememberedChoice.objects.update_or_create(**question, defaults={"answer": signatures[scan]})
+            RememberedChoice.objects.update_or_create(
+                project=project, question=question, defaults={"answer": signatures[scan]}
+            )
 
 
 def _signatures(project: Project, scans: list[Scan]) -> dict[Scan, str]:

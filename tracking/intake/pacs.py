@@ -30,6 +30,8 @@ from tracking.models.intake import Upload
 logger = logging.getLogger(__name__)
 
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
+# Room for a whole slice, where pynetdicom's default cuts it into dozens of pieces.
+PDU_BYTES = 1024**2
 # Rejected for good, by the service user, because the calling AE title is not recognised.
 UNKNOWN_CALLER = (0x01, 0x01, 0x03)
 
@@ -79,6 +81,7 @@ class Receiver:
         handlers = [(evt.EVT_REQUESTED, self._admit), (evt.EVT_C_STORE, self._store)]
         try:
             entity = AE(settings.PACS_AE_TITLE)
+            entity.maximum_pdu_size = PDU_BYTES
             entity.add_supported_context(Verification)
             for context in AllStoragePresentationContexts:
                 entity.add_supported_context(str(context.abstract_syntax), ALL_TRANSFER_SYNTAXES)
@@ -113,9 +116,9 @@ class Receiver:
         try:
             header = read_dataset(event.dataset_path, pixels=False)
             study = self.folder / keyed_hash(self.project, header.StudyInstanceUID)[:32]
+            name = f"{keyed_hash(self.project, header.SOPInstanceUID)[:32]}.dcm"
         except UNREADABLE:
             return CANNOT_UNDERSTAND
-        name = f"{keyed_hash(self.project, event.request.AffectedSOPInstanceUID)[:32]}.dcm"
         try:
             self._keep(event.dataset_path, study / name)
         except OSError as error:

@@ -36,6 +36,7 @@ def prepare_visit(job: Job) -> Visit:
     """Safe to repeat. The files leave the spool only when the visit has its series."""
     upload = job.upload
     folder = spool.folder_of(upload)
+    visit: Visit | None
     with spool.scratch() as work:
         if folder is None:
             visit = _from_dicom(upload, None, work)
@@ -127,7 +128,7 @@ def _from_named_files(upload: Upload, folder: Path) -> Visit:
 def _from_nifti(upload: Upload, choice: Choice) -> Visit:
     """NIfTI has no study UID, so it is the same study if it shares the date and any image."""
     patient = upload.job.patient
-    assert patient
+    assert patient and upload.date
     volumes = read_choice(choice)
     digests = _digests(volumes)
     same_day = patient.received_studies.filter(date=upload.date)
@@ -163,7 +164,7 @@ def _from_dicom(upload: Upload, study: Study | None, work: Path) -> Visit:
 
 def _receive(upload: Upload, study: Study) -> ReceivedStudy:
     job, identity = upload.job, study.identity
-    assert identity
+    assert identity and upload.date
     patient = job.patient or people.patient_for(job.project, identity)
     update_held(job, patient=patient)
     upload.study = patient.received_studies.get_or_create(

@@ -24,10 +24,12 @@ RECENT = 12
 
 
 def upload(request: UserRequest) -> HttpResponse:
-    if not projects_for(request.user, Permission.EDIT).exists():
+    projects = projects_for(request.user, Permission.EDIT)
+    if not projects:
         raise PermissionDenied("Your role does not allow uploads.")
     patient = get_patient(request, request.GET["patient"], Permission.EDIT) if request.GET.get("patient") else None
-    initial = {"project": patient.project_id, "patient": patient.code} if patient else {}
+    project = projects[0].pk if len(projects) == 1 else request.GET.get("project")
+    initial = {"project": patient.project_id, "patient": patient.code} if patient else {"project": project}
     form = UploadForm(bound(request), user=request.user, initial=initial)
     if form.is_valid():
         try:
@@ -65,8 +67,10 @@ def upload_job(request: UserRequest, job_id: int) -> HttpResponse:
         try:
             with transaction.atomic():
                 patient = patient_coded(upload.job.project, data["patient"]) if data.get("patient") else None
-                answers = {"series": form.series(), "patient": patient, "date": data.get("date")}
-                return redirect("upload-job", choices.answer(upload, user=request.user, **answers).pk)
+                job = choices.answer(
+                    upload, user=request.user, series=form.series(), patient=patient, date=data.get("date")
+                )
+            return redirect("upload-job", job.pk)
         except LitError as error:
             form.add_error(None, str(error))
     scans = choices.scans_of(upload)

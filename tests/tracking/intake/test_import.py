@@ -59,6 +59,16 @@ def test_patients_and_dates_come_from_the_layout(load, add, tmp_path):
     ]
 
 
+def test_two_patients_never_share_a_code(load, add):
+    add(
+        *(f"{case}/{case}_{{}}" for case in ("Brats18_2013_2_1", "Brats18_2013_21_1")),
+        "brats_2020/a/{}",
+        "brats_2020/b/{}",
+    )
+    load("--date", "2020-01-01")
+    assert dict(visits()).keys() == {"Brats18_2013_2_1", "Brats18_2013_21_1", "brats_2020-a", "brats_2020-b"}
+
+
 def test_a_second_run_adds_only_what_is_new(load, add, tmp_path):
     write_study(tmp_path / "cohort/a", PAIR)
     zip_folder(write_study(tmp_path / "b", PAIR, StudyDate="20240601"), tmp_path / "cohort/b.zip")

@@ -2,15 +2,17 @@ import io
 import re
 import zipfile
 
+import numpy as np
 import pydicom
 import pytest
 from django.apps import apps
 from django.core import serializers
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from tests.dicom_series import PATIENT, enhanced, save, slices, small_volume, zip_folder
 from tests.factories import make_project
 from tracking.intake.originals import stored_uid
+from tracking.storage import load_scans
 
 STUDY_UID = "1.2.826.99.773401955286"
 SECRETS = re.compile(rb"testname|773401955286|19610423|ACC5512|St Elsewhere", re.IGNORECASE)
@@ -72,3 +74,25 @@ def test_a_clinical_project_keeps_identity(send, project, tmp_path):
 
 def test_a_name_that_is_also_a_sequences_word_does_not_hide_the_sequence(send, patient, study_zip):
     assert send(patient, archive=study_zip(PatientName="Post^Anna")).visit.series.filter(sequence="t1c").exists()
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.JPEGLSLossless, None], ids=str
+)
+def test_the_stored_copy_has_the_same_pixels_in_any_encoding(send, patient, tmp_path, syntax):
+    volume = small_volume((32, 34, 8))
+    (tmp_path / "in").mkdir()
+    for number, dataset in enumerate(slices(volume, description="FLAIR")):
+        if syntax is None:
+            del dataset.file_meta
+            dataset.save_as(tmp_path / f"in/{number}", implicit_vr=True)
+            continue
+        if syntax == uid.ExplicitVRBigEndian:
+            dataset.PixelData = np.frombuffer(dataset.PixelData, "<i2").byteswap().tobytes()
+        if syntax.is_compressed:
+            dataset.compress(syntax)
+        dataset.file_meta.TransferSyntaxUID = syntax
+        dataset.save_as(tmp_path / f"in/{number}", enforce_file_format=True)
+    job = send(patient, archive=zip_folder(tmp_path / "in", tmp_path / "study.zip"))
+    assert job.error == ""
+    assert np.array_equal(load_scans(job.visit)["flair"].array, volume.array)

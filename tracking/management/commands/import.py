@@ -53,11 +53,13 @@ class Command(LitCommand):
 
     def follow(self, project: Project, names: dict[int, str]) -> int:
         jobs = Job.objects.filter(project=project, upload__source="import")
-        with tqdm(total=len(names), desc="Measuring", unit="") as progress:
-            while progress.n < len(names):
+        with tqdm(total=len(names), desc="Measuring", unit="", disable=None) as progress:
+            waiting = set(names)
+            while waiting:
                 time.sleep(1)
-                unfinished = names.keys() & jobs.filter(status__in=UNFINISHED).values_list("pk", flat=True)
-                progress.update(len(names) - len(unfinished) - progress.n)
+                finished = waiting - set(jobs.filter(status__in=UNFINISHED).values_list("pk", flat=True))
+                progress.update(len(finished))
+                waiting -= finished
         failures = [job for job in jobs.filter(status=Status.FAILED) if job.pk in names]
         for job in failures:
             self.stdout.write(f"{names[job.pk]}: {job.error}")
