@@ -11,8 +11,8 @@ import numpy as np
 from inference.errors import LitError
 from inference.labels import SEQUENCE_NAMES, Label, Sequence
 from inference.measure import knowable_structures, measure_volumes, structure_mask
-from inference.preprocessing.brain import background_value, find_brain
-from inference.preprocessing.channels import normalize, plan_channels
+from inference.preprocessing.brain import find_brain
+from inference.preprocessing.channels import normalize, plan_channels, with_true_zero
 from inference.preprocessing.grid import network_grid
 from inference.registration import register_rigid
 from inference.resampling import resample
@@ -118,8 +118,7 @@ def _usable_scans(scans: Mapping[Sequence, Volume], plan: Plan) -> dict[Sequence
         if scan.array.min() == scan.array.max():
             raise LitError(f"The {SEQUENCE_NAMES[name]} is blank, so the brain mask is empty.")
         if name in plan.channels or name == "t1c":
-            background = background_value(scan.array)
-            usable[name] = scan.with_array(scan.array - np.float32(background)) if background else scan
+            usable[name] = with_true_zero(scan)
     if "t1c" in scans and "flair" in scans and np.array_equal(scans["t1c"].array, scans["flair"].array):
         raise LitError("The contrast T1 and the FLAIR are the same image.")
     return usable

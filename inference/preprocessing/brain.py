@@ -18,13 +18,13 @@ SMALLEST_PART_SHARE = 0.1
 
 def find_brain(scan: Volume) -> Volume:
     """A mask on the scan's own grid. A scan that is already stripped keeps the mask that it came with."""
-    tissue = scan.array != background_value(scan.array)
+    tissue = scan.array != 0
     if not tissue.any():
         raise LitError("The brain mask is empty, because the scan is blank.")
     model = load_model(BRAIN_MODEL)
     grid = cubic_grid(scan.crop(bounding_box(tissue)), spacing_mm=model.plan.spacing_mm)
     head = resample(scan, onto=grid).array
-    logits = model.logits(normalize_head(head - head.min())[None].astype(np.float32))[0]
+    logits = model.logits(normalize_head(head.clip(min=0))[None].astype(np.float32))[0]
 
     parts, _ = ndimage.label(logits > 0)
     sizes = np.bincount(parts.ravel())
@@ -39,9 +39,3 @@ def find_brain(scan: Volume) -> Volume:
     # Logits, not the mask, are resampled, which puts the surface between the coarse voxels.
     logits = np.where(brain == (logits > 0), logits, -logits)
     return scan.with_array(resample(grid.with_array(logits), onto=scan).array > 0)
-
-
-def background_value(array: np.ndarray) -> float:
-    """Zero in nearly every scan, but not in one that was normalised after stripping."""
-    corners = array[tuple(np.s_[:: max(side - 1, 1)] for side in array.shape)]
-    return corners.flat[0] if corners.min() == corners.max() else 0

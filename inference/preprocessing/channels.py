@@ -9,8 +9,12 @@ import numpy as np
 from inference.errors import LitError
 from inference.labels import SEQUENCE_NAMES, Sequence
 from inference.segmentation.plan import WITH_SKULL, Plan
+from inference.volume import Volume
 
 BRIGHTEST = 5.0
+# Interpolation leaves a few negative voxels, and z-scores about half.
+NEGATIVE_SHARE = 0.1
+FLUID_ABOVE_ZERO = 0.35
 # Every third voxel along each axis is plenty for a median.
 SPARSE = np.s_[::3, ::3, ::3]
 
@@ -27,19 +31,27 @@ class Normalized:
     deviation: float
 
 
+def with_true_zero(scan: Volume) -> Volume:
+    """A scan in which zero is no signal, as a scanner gives it, also where it was stored as z-scores."""
+    array = scan.array
+    corners = array[tuple(np.s_[:: max(side - 1, 1)] for side in array.shape)]
+    background = corners.flat[0] if corners.min() == corners.max() else 0
+    values = array[SPARSE][array[SPARSE] != background]
+    if np.count_nonzero(values < 0) <= NEGATIVE_SHARE * values.size and not background:
+        return scan
+    darkest, median = np.percentile(values, [0.5, 50]) if values.size else (0, 0)
+    # Where the background is not the darkest value it was set afterwards, and fluid has to stand in for zero.
+    zero = background if background < darkest else darkest - FLUID_ABOVE_ZERO * (median - darkest)
+    return scan.with_array((array - np.float32(zero)).clip(min=1e-3) * (array != background))
+
+
 def normalize(image: np.ndarray, *, brain: np.ndarray, sequence: Sequence) -> Normalized:
     values = image[SPARSE][brain[SPARSE]]
-    values = values[values != 0]
-    darkest, median, bright = np.percentile(values, [0.5, 50, 99.5]) if values.size else (0, 0, 0)
-    if bright <= darkest:
+    values = values[values > 0]
+    if not values.size or values.min() == values.max():
         raise LitError(f"The {SEQUENCE_NAMES[sequence]} is blank where the brain is.")
-    # A scan that was stored as z-scores has lost its zero, for which the darkest fluid has to stand in.
-    zero = darkest - 0.15 * (median - darkest) if darkest < 0 else 0
-    unit = np.float32(median - zero)
-    shifted = np.where(image == 0, 0, image - np.float32(zero)) if zero else image
-    return Normalized(
-        np.clip(shifted / unit, 0, BRIGHTEST), float((values.mean() - zero) / unit), float(values.std() / unit)
-    )
+    unit = np.float32(np.median(values))
+    return Normalized(np.clip(image / unit, 0, BRIGHTEST), float(values.mean() / unit), float(values.std() / unit))
 
 
 def plan_channels(scans: Mapping[Sequence, Normalized], *, brain: Any, plan: Plan) -> list[Any]:

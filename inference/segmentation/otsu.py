@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_multiotsu
 
+from inference.preprocessing.channels import with_true_zero
 from inference.volume import Volume, bounding_box
 
 CLASSES = 4
@@ -26,12 +27,9 @@ def remove_cavity(t1c: Volume, gtv2: np.ndarray, *, brain: np.ndarray) -> np.nda
     if not gtv2.any():
         return enhancing
     box = bounding_box(gtv2, margin=np.ceil(NEIGHBORHOOD_MM / t1c.spacing_mm))
-    image, inside = t1c.array[box].astype(np.float32), gtv2[box].astype(bool)
+    image, inside = with_true_zero(t1c).array[box].astype(np.float32), gtv2[box].astype(bool)
     around = image[brain[box].astype(bool) & ~inside]
-    # A scan stored as z-scores has its zero in the middle of the brain's range.
-    zero = min(float(image.min()), 0)
-    normal = float(np.percentile(around if around.size else image, 75)) - zero
-    relative = (image - zero) / max(normal, 1e-9)
+    relative = image / max(float(np.percentile(around if around.size else image, 75)), 1e-9)
 
     threshold = np.clip(_darkest_class_top(relative[inside]), DARKEST_ENHANCEMENT, CERTAIN_ENHANCEMENT)
     parts, count = ndimage.label(inside & (relative > threshold), np.ones((3, 3, 3)))

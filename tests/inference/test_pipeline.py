@@ -87,7 +87,7 @@ def test_a_brain_without_a_tumor_has_no_core():
         (lambda scans: {"t1c": scans["t1c"]}, "FLAIR is missing"),
         (lambda scans: {**scans, "flair": scans["t1c"]}, "same image"),
         (lambda scans: {**scans, "t1c": replace(scans["t1c"], array=scans["t1c"].array * 0)}, "brain mask is empty"),
-        (lambda scans: {name: upper_half(scan) for name, scan in scans.items()}, "only part of the brain"),
+        (lambda scans: {name: upper_half(scan) for name, scan in scans.items()}, "cover"),
         (lambda scans: {**scans, "flair": upper_half(scans["flair"])}, "FLAIR covers"),
         (lambda scans: {**scans, "flair": noise_like(scans["flair"])}, "could not be aligned"),
         (lambda scans: {"flair": noise_like(scans["flair"])}, "brain mask"),

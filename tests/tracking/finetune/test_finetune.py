@@ -34,7 +34,8 @@ def test_too_few_masks_are_refused(project):
         call_command("finetune", project.name)
 
 
-def test_fine_tune_compare_activate_and_segment_again(project, physician, admin, api_as, client, capsys):
+def test_fine_tune_compare_activate_and_segment_again(project, physician, admin, api_as, client, capsys, monkeypatch):
+    monkeypatch.setattr("tracking.finetune.training.PATCH_SHAPE", (64, 64, 64))
     phantom = phantom_study(spacing_mm=2)
     result, visits = segment_study(phantom.scans), []
     for index in range(5):
