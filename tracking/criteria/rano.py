@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
-from tracking.criteria.change import COMPARTMENTS, Change, Compartment, compare, percent_text, volume
+from tracking.criteria.change import COMPARTMENTS, Change, Compartment, compare, volume
 from tracking.criteria.explanation import not_scored, sentence
 from tracking.criteria.history import History, NewLesion, Scan
+from tracking.criteria.rano_findings import bidimensional, counted_lesion, decide_response
 from tracking.criteria.rano_result import MEANINGS, RanoResult, Response
-from tracking.criteria.rules import HOLD_DAYS, MEASURABLE_ML, RANO_WINDOW_DAYS, RanoRules
+from tracking.criteria.rules import HOLD_DAYS, RANO_WINDOW_DAYS, RanoRules
 from tracking.criteria.setting import Setting
 
 __all__ = ["CATEGORIES", "MEANINGS", "RanoResult", "score_rano"]
 
 CATEGORIES = tuple(MEANINGS)
-PRODUCT_PROGRESSION_PERCENT = 25
-PRODUCT_RESPONSE_PERCENT = 50
 
 
 def score_rano(settings: Iterable[Setting], history: History, rules: RanoRules) -> list[RanoResult]:
@@ -49,7 +48,7 @@ class _Period:
         self.awaits_new_baseline = rules.baseline_after_radiotherapy and not self._follows_radiotherapy(first)
         self.preliminary: list[RanoResult] = []
         self.since_preliminary: list[Scan] = []
-        # The end of the course after which progression is no longer in doubt.
+        # The course after which progression is no longer in doubt.
         self.progressed_after: object = None
         self.partial, self.complete = Response("PR"), Response("CR")
         self._rebase(first.scan)
@@ -83,7 +82,7 @@ class _Period:
         scan = setting.scan
         confirmation = self._settle_by_growth(scan)
         new_baseline = self.awaits_new_baseline and self._follows_radiotherapy(setting)
-        lesion = self._new_lesion(scan)
+        lesion = counted_lesion(scan, self.rules)
         # A new baseline does not hide progression that radiotherapy cannot explain.
         if new_baseline and not confirmation and not (lesion and lesion.outside_field):
             because = f"the first scan after radiotherapy ({setting.radiotherapy.text})"
@@ -131,7 +130,7 @@ class _Period:
         elif signs:
             self._progression(result, setting, " and ".join(signs), lesion)
         elif response:
-            self._response(result, response)
+            decide_response(result, response, rules)
         else:
             result.sentences.append("Not scored: there is no enhancing volume to compare.")
         if result.is_progression:
@@ -139,20 +138,9 @@ class _Period:
         if growth:
             result.note_models(scan, growth.since)
             result.note_models(scan, self.baseline)
-        result.bidimensional = self._bidimensional(scan)
-
-    def _new_lesion(self, scan: Scan) -> NewLesion | None:
-        """The new lesion that counts, one outside the field first."""
-        counted = []
-        for lesion in scan.new_lesions:
-            if self.rules.new_lesion_must_be_measurable and lesion.measurable is not None:
-                counts = lesion.measurable
-            else:
-                least = MEASURABLE_ML if self.rules.new_lesion_must_be_measurable else self.rules.enhancing_smallest_ml
-                counts = lesion.ml is None or lesion.ml >= least
-            if counts:
-                counted.append(lesion)
-        return max(counted, key=lambda lesion: bool(lesion.outside_field)) if counted else None
+        result.bidimensional = bidimensional(
+            scan.diameter_product_mm2, first=self.baseline.diameter_product_mm2, least=self.least_product
+        )
 
     def _signs_of_progression(self, result: RanoResult, growth: Change | None, lesion: NewLesion | None) -> list[str]:
         scan, rules = result.scan, self.rules
@@ -213,32 +201,6 @@ class _Period:
         result.decide("PD", f"{because}, so within 12 weeks of it", "preliminary")
         self.preliminary.append(result)
 
-    def _response(self, result: RanoResult, change: Change) -> None:
-        scan, baseline, cutoff = result.scan, self.baseline, self.rules.enhancing_response
-        if not result.ask(f"Is enhancing down by {cutoff}% from the baseline?", change.fell(cutoff), change.text):
-            result.decide("SD", "no sign of progression, and no response")
-            return
-        measurable = change.before >= MEASURABLE_ML if baseline.measurable is None else baseline.measurable
-        if not result.ask("Was anything measurable at the baseline?", measurable):
-            result.decide("SD", "nothing was measurable at the baseline, so a fall is no response")
-            return
-        before, after = baseline.steroid_mg, scan.steroid_mg
-        if after is None or (after and before is None):
-            result.lacks(f"the steroid dose on {(scan if after is None else baseline).date}")
-        raised = before is not None and after is not None and after > before
-        doses = f"{before} to {after} mg" if before is not None and after is not None else "not known"
-        if result.ask("Was the steroid dose raised since the baseline?", raised, doses):
-            result.decide("SD", f"enhancing passed -{cutoff}%, but the steroid dose rose from {doses}")
-            return
-        if result.ask("Is all enhancement gone, off steroids?", not change.after and not after):
-            category, because = "CR", "no enhancement is left, with no steroid on record"
-        elif change.after:
-            category, because = "PR", f"enhancing passed -{cutoff}% from the baseline, with no steroid rise on record"
-        else:
-            category, because = "PR", "no enhancement is left, but steroids are still taken"
-        result.decide(category, because)
-        result.status = "preliminary"
-
     def _track_response(self, result: RanoResult) -> None:
         if not result.category:
             return
@@ -289,17 +251,3 @@ class _Period:
         self.preliminary.clear()
         if confirmed:
             self.since_preliminary.clear()
-
-    def _bidimensional(self, scan: Scan) -> str:
-        """What the classic measure would say. It is reported beside the volumes and does not decide."""
-        now, first, least = scan.diameter_product_mm2, self.baseline.diameter_product_mm2, self.least_product
-        if now is None or first is None or least is None:
-            return ""
-        if now > least and (now - least) * 100 >= least * PRODUCT_PROGRESSION_PERCENT:
-            category = "PD"
-        else:
-            category = "PR" if first and (first - now) * 100 >= first * PRODUCT_RESPONSE_PERCENT else "SD"
-        return (
-            f"Summed diameter products: {now:.0f} mm², against {least:.0f} at the nadir ({percent_text(least, now)}) "
-            f"and {first:.0f} at the baseline ({percent_text(first, now)}), which alone would be {category}."
-        )
