@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from inference.errors import LitError
-from inference.labels import SEQUENCE_NAMES, Label, Sequence
-from inference.measure import knowable_structures, measure_volumes, structure_mask
+from inference.labels import SEQUENCE_NAMES, Sequence
+from inference.measure import knowable_structures, measure_volumes
 from inference.preprocessing.brain import find_brain
 from inference.preprocessing.channels import normalize, plan_channels, with_true_zero
 from inference.preprocessing.grid import network_grid
@@ -18,9 +18,9 @@ from inference.registration import register_rigid
 from inference.resampling import resample
 from inference.result import Check, Stage, StudyResult
 from inference.segmentation import quality
+from inference.segmentation.enhancement import settle_enhancement
 from inference.segmentation.labeling import label_scan
 from inference.segmentation.model import load_model
-from inference.segmentation.otsu import remove_cavity
 from inference.segmentation.plan import BRAIN_MODEL, TUMOR_MODEL, Plan
 from inference.volume import Volume
 
@@ -71,14 +71,10 @@ def segment_study(
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
         labels = label_scan(logits, brain=brain)
     with stage("cavity"):
-        by_method = {}
+        by_method: dict[str, float] = {}
         if "gtv2" in known:
-            otsu = remove_cavity(fixed, structure_mask(labels.array, "gtv2"), brain=brain.array)
-            by_method["otsu"] = round(labels.ml(otsu), 3)
-            if "enhancing" in logits:
-                by_method["network"] = round(labels.ml(labels.array == Label.ENHANCING.value), 3)
-            else:
-                labels.array[otsu] = Label.ENHANCING
+            by_method, found = settle_enhancement(labels, t1c=fixed, brain=brain, by_network="enhancing" in logits)
+            checks += found
     with stage("quality"):
         checks += quality.check_protocol({name: scans[name] for name in transforms})
         checks += _passing(quality.check_lesion(labels, logits, scan=fixed, brain=brain))

@@ -11,7 +11,7 @@ from inference.resampling import resample, transform_points
 from inference.volume import Volume, bounding_box
 
 # A connected part counts only if this much of it is this certain.
-SURE_LOGIT = 2.0
+SURE_LOGIT = {"gtv1": 4.0, "gtv2": 2.0}
 SMALLEST_SURE_ML = {"gtv1": 0.15, "gtv2": 0.03}
 # A pocket of fluid that is less than this share of the non-enhancing core is a cyst in the tumour, not a cavity.
 SMALLEST_CAVITY_SHARE = 0.2
@@ -35,7 +35,7 @@ def label_scan(logits: Mapping[str, Volume], *, brain: Volume) -> Volume:
             continue
         region = logits[name].crop(near)
         if name in SMALLEST_SURE_ML:
-            region = _without_doubtful_parts(region, SMALLEST_SURE_ML[name])
+            region = _without_doubtful_parts(region, name)
         mask = (resample(region, onto=target).array > 0) & allowed
         found[mask] = label
         if name in SMALLEST_SURE_ML:
@@ -44,9 +44,10 @@ def label_scan(logits: Mapping[str, Volume], *, brain: Volume) -> Volume:
     return brain.with_array(labels)
 
 
-def _without_doubtful_parts(logits: Volume, smallest_ml: float) -> Volume:
+def _without_doubtful_parts(logits: Volume, region: str) -> Volume:
     parts, count = ndimage.label(logits.array > 0, np.ones((3, 3, 3)))
-    doubtful = np.bincount(parts[logits.array > SURE_LOGIT], minlength=count + 1) * logits.voxel_ml < smallest_ml
+    sure_ml = np.bincount(parts[logits.array > SURE_LOGIT[region]], minlength=count + 1) * logits.voxel_ml
+    doubtful = sure_ml < SMALLEST_SURE_ML[region]
     doubtful[0] = False
     return logits.with_array(np.where(doubtful[parts], -logits.array, logits.array))
 

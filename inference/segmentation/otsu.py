@@ -41,6 +41,16 @@ def remove_cavity(t1c: Volume, gtv2: np.ndarray, *, brain: np.ndarray) -> np.nda
     return enhancing
 
 
+def unconfirmed(enhancing: np.ndarray, *, otsu: np.ndarray) -> np.ndarray:
+    """The connected parts of a network's enhancing label in which Otsu's method finds nothing."""
+    doubted = np.zeros(enhancing.shape, bool)
+    if enhancing.any():
+        box = bounding_box(enhancing)
+        parts, count = ndimage.label(enhancing[box], np.ones((3, 3, 3)))
+        doubted[box] = (np.bincount(parts[otsu[box]], minlength=count + 1) == 0)[parts] & enhancing[box]
+    return doubted
+
+
 def _darkest_class_top(values: np.ndarray) -> float:
     counts, edges = np.histogram(values.clip(max=np.percentile(values, 99.5)), 64)
     if np.count_nonzero(counts) < CLASSES:

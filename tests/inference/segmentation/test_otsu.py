@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from inference.segmentation.enhancement import settle_enhancement
 from inference.segmentation.otsu import remove_cavity
 from inference.volume import Volume
 
@@ -35,3 +36,13 @@ def test_a_rim_is_kept_without_its_cavity():
 
 def test_an_empty_contour_gives_nothing():
     assert enhancing_ml([], contour=0) == 0
+
+
+@pytest.mark.parametrize(("bright_mm", "dim_mm", "dim_label", "flags"), [(10, 6, 1, 0), (4, 9, 3, 1)])
+def test_dim_enhancement_is_dropped_unless_it_is_most_of_the_tumor(bright_mm, dim_mm, dim_label, flags):
+    bright, dim = np.roll(RADIUS, 14, 0) < bright_mm, np.roll(RADIUS, -14, 0) < dim_mm
+    t1c = Volume((100.0 + 90 * bright + 10 * dim) * (RADIUS < 40), np.eye(4))
+    labels = t1c.with_array((bright | dim).astype(np.uint8) * 3)
+    by_method, checks = settle_enhancement(labels, t1c=t1c, brain=t1c.with_array(RADIUS < 40), by_network=True)
+    assert set(labels.array[bright]) == {3} and set(labels.array[dim]) == {dim_label} and len(checks) == flags
+    assert by_method == {"otsu": t1c.ml(bright), "network": pytest.approx(t1c.ml(bright | dim))}
