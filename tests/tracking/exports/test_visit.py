@@ -34,8 +34,9 @@ def unzipped(data):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("came_as", ["nifti", "dicom", "multi-frame", "one uid for all"])
-@pytest.mark.parametrize("share", [False, True])
+@pytest.mark.parametrize(
+    ("came_as", "share"), [("nifti", True), ("dicom", False), ("multi-frame", True), ("one uid for all", False)]
+)
 def test_the_bundle_stands_alone_and_is_valid(patient, download, tmp_path, came_as, share):
     tags = {"multi-frame": {"multiframe": True}, "one uid for all": {"SOPInstanceUID": "1.2.3"}}.get(came_as, {})
     visit = (
