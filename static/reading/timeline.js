@@ -146,7 +146,7 @@ function valueAxis(values, scale, title, domain) {
   const known = values.filter((value) => value !== null);
   const [low, high] = [Math.min(0, ...known), Math.max(scale === "ml" ? 2 : 20, ...known)];
   const room = (high - low) * 0.09;
-  return { domain, range: [low - room, high + room], title: { text: `${title}, ${scale === "ml" ? "mL" : "%"}`, standoff: 18 }, fixedrange: true, nticks: title === "FLAIR" ? 4 : 6, automargin: false };
+  return { domain, range: [low - room, high + room], title: { text: `${title}, ${scale === "ml" ? "mL" : "%"}`, standoff: 18 }, fixedrange: true, nticks: title === "FLAIR" ? 5 : 6, automargin: false };
 }
 
 export async function drawTimeline(element, { visits, treatment }, { scale, selectedId, onOpen }) {
