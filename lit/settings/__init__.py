@@ -4,7 +4,6 @@
 from lit.settings.environment import *
 from lit.settings.exports import *
 from lit.settings.intake import *
-from lit.settings.redcap import *
 from lit.settings.security import *
 from lit.settings.services import *
 from lit.settings.web import *

@@ -3,7 +3,8 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from tests.factories import phantom
+from tests.factories import make_scanned_visit, phantom
+from tests.services import s3
 from tracking import storage
 
 
@@ -26,3 +27,18 @@ def test_a_write_that_breaks_off_leaves_the_old_file_whole():
         default_storage.save("a/file", BreaksOff(b""))
     assert list(storage.walk()) == ["a/file"]
     assert default_storage.open("a/file").read() == b"whole"
+
+
+def test_a_bucket_serves_as_the_disk_does(patient, admin, api_as, settings, monkeypatch):
+    with s3() as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        bucket = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": "lit"}}
+        settings.STORAGES = settings.STORAGES | {"default": bucket}
+        visit, api = make_scanned_visit(patient), api_as(admin)
+        labels = visit.segmentation.labels
+        assert np.array_equal(storage.load_volume(labels).array, phantom()[1].array)
+        assert api.get(f"/api/v1/segmentations/{visit.segmentation_id}/labels/").getvalue() == labels.read()
+        assert len(list(storage.walk())) == 4
+        api.delete(f"/api/v1/patients/{patient.pk}/")
+        assert list(storage.walk()) == []

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from tracking.access import get_patient
 from tracking.api.serializers import VOLUMES
-from tracking.models.patients import Visit
+from tracking.models.patients import Patient, Visit
 from tracking.reading.serializers import SignOffSerializer, sign_off_data
 from tracking.reading.signing import standing_sign_offs
 
@@ -75,11 +75,14 @@ class Timeline(APIView):
     def get(self, request: Request, patient_id: int) -> Response:
         """The measured visits, oldest first. Volumes are in mL, and null where the scans cannot show them."""
         patient = get_patient(request, patient_id)
+        visits = list(patient.visits.measured().select_related("assessment", "segmentation"))
+        # Scoring may have ended, or a visit have changed, while the visits were read.
+        unchanged = Patient.objects.filter(pk=patient.pk, stale_since=None, modified_at=patient.modified_at).exists()
         timeline = {
             "patient": patient.pk,
             "code": patient.code,
             "synthetic": patient.synthetic,
-            "updating": patient.stale_since is not None,
-            "visits": patient.visits.measured().select_related("assessment", "segmentation"),
+            "updating": not unchanged,
+            "visits": visits,
         }
         return Response(TimelineSerializer(timeline, context={"sign_offs": standing_sign_offs(patient)}).data)

@@ -182,3 +182,14 @@ def test_workers_that_race_run_each_job_once(job_that):
     for thread in workers:
         thread.join()
     assert Counter(runs) == {job.pk: 1 for job in jobs}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_job_that_hangs_fails_and_takes_its_worker_down(job_that, settings, monkeypatch):
+    settings.JOB_HEARTBEAT_SECONDS, settings.JOB_TIME_LIMIT_MINUTES = 0.05, 0.001
+    exited = threading.Event()
+    monkeypatch.setattr("os._exit", lambda status: exited.set())
+    job = job_that(lambda job: {"ended": exited.wait(60)})
+    run_next("inference")
+    assert exited.is_set()
+    assert fresh(job).status == Status.FAILED and "limit" in fresh(job).error
