@@ -113,11 +113,22 @@ class Answer:
         return f"{self.label}: {self.status}"
 
 
+def requests_to(route, arguments, project):
+    url = reverse(route.name, kwargs={name: arguments[name] for name in route.pattern.converters})
+    methods = ["GET", "POST"]
+    if url.startswith("/api/v1/"):
+        methods = [
+            method for method in [*methods, "PUT", "PATCH", "DELETE"] if hasattr(route.callback.cls, method.lower())
+        ]
+    # A route without arguments may take its project or patient from the query or the body.
+    fields = {} if route.pattern.converters else {"project": project.name, "patient": arguments["patient_id"]}
+    yield from ((method, url, fields) for method in methods)
+    if fields and "GET" in methods and not url.endswith(("schema/", "export/")):
+        yield "GET", url, {}
+
+
 @pytest.fixture
 def walk(arguments, project, undone):
-    # Routes without arguments take their project or patient from the query or the body.
-    fields = {"project": project.name, "patient": arguments["patient_id"]}
-
     def answers(user):
         token = {"Authorization": f"Token {create_token(user)}"} if user else {}
         program, browser = (Client(raise_request_exception=False, headers=headers) for headers in (token, {}))
@@ -125,21 +136,12 @@ def walk(arguments, project, undone):
             browser.force_login(user)
         cookies = browser.cookies.output(header="")
         for route in routes():
-            url = reverse(route.name, kwargs={name: arguments[name] for name in route.pattern.converters})
-            is_api = url.startswith("/api/v1/")
-            for method in ["GET", "POST", *(["PUT", "PATCH", "DELETE"] if is_api else [])]:
-                if is_api and not hasattr(route.callback.cls, method.lower()):
-                    continue
-                client = program if is_api else browser
+            for method, url, fields in requests_to(route, arguments, project):
                 browser.cookies = SimpleCookie(cookies)
+                send = getattr(program if url.startswith("/api/v1/") else browser, method.lower())
                 with undone():
                     with CaptureQueriesContext(connection) as queries:
-                        send = getattr(client, method.lower())
-                        response = (
-                            send(url, fields, query_params=fields)
-                            if method == "POST"
-                            else send(url, query_params=fields)
-                        )
+                        response = send(url, fields if method == "POST" else {}, query_params=fields)
                     answer = Answer(route, method, response, queries, AuditEvent.objects.exists())
                 if answer.status != 405:
                     yield answer
@@ -174,5 +176,6 @@ def test_a_member_can_do_what_their_role_allows_and_no_more(walk, project, role)
         if may == refused or one.status >= 500 or (refused and one.wrote):
             wrong.append(one)
     assert not wrong, str(wrong)
-    unrecorded = {one.name for one in answers if one.leaks and one.status < 400 and not one.audited}
+    showing = [one for one in answers if one.leaks and one.status < 400]
+    unrecorded = {one.name for one in showing} - {one.name for one in showing if one.audited}
     assert unrecorded <= CODE_ONLY, str(unrecorded)

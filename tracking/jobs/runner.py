@@ -72,15 +72,16 @@ def plain_failure(error: Exception) -> str:
 
 
 def finish(job: Job, status: Status, **fields: Any) -> None:
-    if change(held(job), status=status, finished_at=timezone.now(), seconds_by_stage=stage_seconds(job), **fields):
+    if change(
+        held(job), claim=None, status=status, finished_at=timezone.now(), seconds_by_stage=stage_seconds(job), **fields
+    ):
         logger.info("Job %d %s", job.pk, status)
 
 
 def release_jobs() -> None:
     """On an orderly stop, hand back the jobs in hand without counting the attempt."""
     for job in list(IN_HAND):
-        running = held(job).filter(status=Status.RUNNING)
-        change(running, status=Status.QUEUED, stage="", claim=None, attempts=F("attempts") - 1)
+        change(held(job), status=Status.QUEUED, stage="", claim=None, attempts=F("attempts") - 1)
 
 
 @contextmanager
