@@ -22,6 +22,7 @@ from inference.segmentation.enhancement import settle_enhancement
 from inference.segmentation.labeling import label_scan
 from inference.segmentation.model import load_model
 from inference.segmentation.plan import BRAIN_MODEL, TUMOR_MODEL, Plan
+from inference.segmentation.thick_slices import trim_enhancement
 from inference.volume import Volume
 
 
@@ -69,7 +70,7 @@ def segment_study(
         known = knowable_structures(transforms, outputs=network.plan.outputs)
         outputs = zip(network.plan.outputs, network.symmetric_logits(channels), strict=True)
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
-        labels = label_scan(logits, brain=brain)
+        labels = label_scan(trim_enhancement(logits, slice_mm=float(fixed.spacing_mm.max())), brain=brain)
     with stage("cavity"):
         by_method: dict[str, float] = {}
         if "gtv2" in known:

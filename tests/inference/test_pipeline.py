@@ -8,6 +8,7 @@ import pytest
 
 from inference.errors import LitError
 from inference.evaluation.metrics import compare_masks
+from inference.evaluation.variations import with_thick_slices
 from inference.formats.nifti import read_nifti, write_nifti
 from inference.measure import structure_mask
 from inference.phantoms.study import draw_study, phantom_study
@@ -68,6 +69,11 @@ def test_z_scored_scans_give_the_same_lesion(phantom, result):
 
     other = segment_study({name: z_scored(scan) for name, scan in phantom.scans.items()})
     assert min(dice(other.labels, result.labels, name) for name in ("gtv1", "enhancing")) > 0.9
+
+
+def test_thick_slices_do_not_pass_for_growth(phantom, result):
+    thick, _ = with_thick_slices(phantom.scans, phantom.labels, slice_mm=5)
+    assert segment_study(thick).volumes_ml["enhancing"] == pytest.approx(result.volumes_ml["enhancing"], rel=0.12)
 
 
 def test_flair_alone_leaves_the_parts_unknown(phantom):

@@ -5,7 +5,7 @@ from inference.errors import LitError
 from inference.labels import STRUCTURE_NAMES
 from tracking import audit
 from tracking.management.base import LitCommand
-from tracking.models.accounts import Project
+from tracking.management.lookup import find_project
 from tracking.models.audit import Action
 
 
@@ -17,9 +17,7 @@ class Command(LitCommand):
         parser.add_argument("--steps", type=int, default=1000, help="training steps (default: %(default)s)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        project = Project.objects.filter(name=options["project"]).first()
-        if project is None:
-            raise LitError(f"There is no project named '{options['project']}'.")
+        project = find_project(options["project"])
         if options["steps"] < 1:
             raise LitError("--steps must be above zero.")
 
