@@ -4,10 +4,21 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
+
+class Environment(environ.Env):
+    def get_value(self, var: str, *args: Any, **options: Any) -> Any:
+        try:
+            return super().get_value(var, *args, **options)
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} cannot be {self.ENVIRON[var]!r}.") from None
+
+
+env = Environment()
 
 DATA_DIR = Path(env.str("LIT_DATA_DIR", "") or "~/.local/share/lit").expanduser().resolve()
 SPOOL_DIR = DATA_DIR / "spool"

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
+
 from lit.settings.environment import DATA_DIR, env
 
+if env.str("DATABASE_URL", "").partition(":")[0] not in ("", "postgres", "postgresql", "sqlite"):
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db("DATABASE_URL")
     if env.str("DATABASE_URL", "")

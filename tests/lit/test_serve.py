@@ -70,6 +70,13 @@ def test_a_port_in_use_is_one_sentence(server):
     assert "--port" in done.stderr and len(done.stderr.splitlines()) == 1
 
 
+@pytest.mark.parametrize("name", ["DATABASE_URL", "LIT_IDLE_MINUTES"])
+def test_a_wrong_setting_is_named_in_one_sentence(server, name):
+    done = run(server, "token", "anyone", **{name: "nonsense"})
+    assert done.returncode == 1
+    assert name in done.stderr and len(done.stderr.splitlines()) == 1
+
+
 def test_the_production_settings_pass_djangos_checks_and_the_migrations_are_current(server):
     done = run(server, "check", "--deploy", "--fail-level=WARNING", LIT_PUBLIC_URL="https://lit.example.org")
     assert done.returncode == 0, done.stderr

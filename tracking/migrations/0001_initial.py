@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
                 ('death_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year], verbose_name='date of death')),
                 ('last_contact_date', models.DateField(blank=True, null=True, validators=[tracking.models.clinical.plausible_year], verbose_name='last known alive')),
                 ('no_radiotherapy', models.BooleanField(default=False, verbose_name='has had no radiotherapy')),
-                ('no_medication', models.BooleanField(default=False, verbose_name='has had no steroid or bevacizumab')),
+                ('no_medication', models.BooleanField(default=False, verbose_name='has had no steroid or bevacizumab but those entered')),
                 ('imported', models.JSONField(default=list, editable=False)),
                 ('modified_at', models.DateTimeField(auto_now=True)),
                 ('patient', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='profile', to='tracking.patient')),
