@@ -53,7 +53,7 @@ def _completes(one: list[Stack], other: list[Stack]) -> bool:
     first, second = one[0].header, other[0].header
     if not first.date or first.date != second.date or not same_person(first.identity, second.identity):
         return False
-    sequences = [{_scan(stack).sequence for stack in stacks} - {None} for stacks in (one, other)]
+    sequences = [study_of(stacks).sequences for stacks in (one, other)]
     return all(sequences) and not sequences[0] & sequences[1]
 
 

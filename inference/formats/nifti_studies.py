@@ -94,7 +94,15 @@ def _prefix(name: PurePosixPath) -> str:
 
 def _split_by_prefix(names: list[PurePosixPath]) -> list[list[PurePosixPath]]:
     """Parts study1_T1 and study1_FLAIR from study2_T1 and study2_FLAIR, and case3_T1 from case4_FLAIR."""
-    groups = grouped(names, _prefix)
+    labels = {_prefix(name) for name in names if naming.weighting(_stem(name))}
+
+    def label_of(name: PurePosixPath) -> str:
+        """A file that names no sequence, such as case3_tumor_seg, goes with the scans whose prefix it starts with."""
+        prefix = _prefix(name)
+        fitting = [label for label in labels if label == prefix or prefix.startswith(f"{label} ")]
+        return max(fitting, key=len, default=prefix)
+
+    groups = grouped(names, label_of)
     numbered = {re.sub(r"\d+", "#", str(prefix)) for prefix in groups}
     if len(numbered) == 1 and re.search(r"(patient|pat|pt|p|subject|case|study|visit|tp) ?#", numbered.pop()):
         return list(groups.values())

@@ -65,7 +65,7 @@ def test_thin_beats_thick_original_beats_reformat_and_a_repeat_wins(tmp_path):
 
 def test_registered_copies_with_one_header_are_told_by_name(tmp_path):
     copied = {"RepetitionTime": 2200, "EchoTime": 20, "InversionTime": 860} | AGENT
-    names = ["T1post", "T1pre_reg", "FLAIR_reg", "T2_reg", "dT1", "Mask_Tumor", "ADC_reg", "nRCBV_reg"]
+    names = ["T1post", "T1prereg", "FLAIRreg", "T2reg", "dT1", "MaskTumor", "ADCreg", "nRCBVreg", "sRCBVreg"]
     assert chosen(tmp_path, *((name, THICK, copied) for name in names)) == {"t1c": 1, "t1": 2, "flair": 3, "t2": 4}
 
 
@@ -135,10 +135,14 @@ def test_two_patients_never_make_one_visit(tmp_path, other):
 
 
 def test_one_sitting_filed_as_two_studies_is_joined(tmp_path):
-    assert chosen(tmp_path, ("FLAIR", THICK, {}), ("T1 POST", THICK, {"StudyInstanceUID": "1.9"})) == {
-        "flair": 1,
-        "t1c": 2,
-    }
+    series = [("FLAIR", THICK, {}), ("T1", THICK, {}), ("T1 POST", THICK, {"StudyInstanceUID": "1.9"})]
+    assert chosen(tmp_path, *series) == {"flair": 1, "t1": 2, "t1c": 3}
+
+
+def test_a_study_uid_for_each_series_is_one_sitting(tmp_path):
+    names = ["t1 axial", "t2_Flair_axial", "ep2d_DTI_30dir", "t1 axial stealth-post ", "T2 SAG SPACE"]
+    series = [(f"{name}: Processed_CaPTk", THICK, {"StudyInstanceUID": f"1.{n}"}) for n, name in enumerate(names)]
+    assert chosen(tmp_path, *series) == {"t1": 1, "flair": 2, "t1c": 4, "t2": 5}
 
 
 def test_a_real_study():
@@ -199,6 +203,8 @@ def test_a_sidecar_tells_contrast_and_date(tmp_path):
         ["patient1_t1c.nii", "patient2_flair.nii"],
         ["2023-01-05_t1c.nii", "2023-06-05_flair.nii"],
         ["study1_T1W.nii", "study1_FLAIR.nii", "study2_T1W.nii", "study2_FLAIR.nii"],
+        [f"{case}_{end}.nii" for case in ("A01", "A02") for end in ("t1c", "flair", "tumor_seg", "label")],
+        ["patient1_t1c.nii", "patient1_label.nii", "patient2_flair.nii"],
     ],
 )
 def test_niftis_of_two_patients_or_days_are_not_mixed(tmp_path, names):
