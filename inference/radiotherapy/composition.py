@@ -13,8 +13,8 @@ PARTS = ("necrotic", "cavity", "enhancing")
 
 
 def is_complete(structures: set[str]) -> bool:
-    """Whether these regions describe both the FLAIR lesion and the core."""
-    return bool(structures & {"gtv1", "flair"}) and bool(structures & {"gtv2", *PARTS})
+    """Whether these regions describe both the FLAIR lesion and the enhancement, of which a cavity says nothing."""
+    return bool(structures & {"gtv1", "flair"}) and bool(structures & {"gtv2", "enhancing"})
 
 
 def compose_labels(

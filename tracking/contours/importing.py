@@ -126,6 +126,8 @@ def _store_labels(visit: Visit, masks: dict[str, np.ndarray], scan: Volume, kind
         raise LitError("The regions lie mostly outside the brain, so they were drawn on another scan.")
     note = f"Imported {', '.join(STRUCTURE_NAMES[name] for name in masks)} from {kind}."
     has_t1c = visit.series.filter(sequence="t1c").exists()
+    if not has_t1c and not {"gtv1", "flair"} & set(masks):
+        raise LitError("Without a contrast T1 only the whole lesion is measured: give a GTV1 or the FLAIR lesion.")
     if is_complete(set(masks)) or (not has_t1c and "gtv1" in masks):
         kept, unknown = np.zeros(scan.shape, np.uint8), DARK_PARTS
     elif current:
@@ -135,7 +137,9 @@ def _store_labels(visit: Visit, masks: dict[str, np.ndarray], scan: Volume, kind
         )
         note += f" The rest is kept from version {current.version}."
     else:
-        raise LitError("With no segmentation to fill in the rest, both the FLAIR lesion and the core must be given.")
+        raise LitError(
+            "With no segmentation to fill in the rest, give both the FLAIR lesion and a GTV2 or the enhancing tumour."
+        )
     # Only the whole lesion is measured without a contrast T1, whose brightness would divide it.
     parts = masks if has_t1c else {"gtv1" if "gtv1" in masks else "flair": drawn}
     dark = "necrotic" if hasattr(visit, "assessment") and visit.assessment.preoperative else "cavity"

@@ -84,6 +84,22 @@ def test_half_a_segmentation_does_not_make_the_other_half_zero(patient, upload, 
     assert visit.flair_ml == pytest.approx(labels.ml(labels.array == 2), abs=0.001)
 
 
+def test_oedema_and_a_cavity_do_not_make_the_enhancement_zero(visit, upload, tmp_path):
+    labels, enhancing_ml = labels_of(visit), visit.enhancing_ml
+    drawn = np.where(labels.array == 2, 2, 0).astype(np.uint8)
+    drawn[tuple(np.argwhere(drawn)[:20].T)] = 4
+    upload(visit, nifti(tmp_path, labels.with_array(drawn)), flair="2", cavity="4")
+    assert visit.enhancing_ml == enhancing_ml > 0
+    assert visit.cavity_ml == pytest.approx(20 * labels.voxel_ml, abs=0.001)
+
+
+def test_without_a_contrast_t1_a_core_does_not_pass_for_the_whole_lesion(visit, upload, tmp_path):
+    labels = labels_of(visit)
+    visit.series.exclude(sequence="flair").delete()
+    store_version(visit, labels.with_array(2 * (labels.array > 0).astype(np.uint8)), source="import")
+    assert "give a GTV1" in upload(visit, nifti(tmp_path, labels), gtv2="3", expect=400)["detail"]
+
+
 def test_the_older_brats_labels_are_asked_about_and_any_axis_order_works(visit, upload, tmp_path):
     labels = labels_of(visit)
     old = np.where(labels.array == 3, 4, labels.array).astype(np.float32)
