@@ -16,8 +16,6 @@ from inference.resampling import transform_points
 Status = Literal["baseline", "new", "small", "followed", "split", "merged", "returned", "gone", "unmatched"]
 Side = Literal["left", "right", "midline"]
 
-# A lesion that was not there at the baseline is new on the first scan where it has this volume.
-NEW_FROM_ML = 0.5
 # The share of the smaller of two lesions that must overlap the other.
 OVERLAP_SHARE = 0.1
 # A piece this near to an earlier lesion is part of it.
@@ -53,6 +51,9 @@ class Sighting:
     previous_ml: float | None = None
     # False while a lesion that arose after the baseline is still too small to count.
     established: bool = True
+    # A lesion that arose after the baseline may be measurable only some scans after it counts as new.
+    awaits_measure: bool = False
+    newly_measurable: bool = False
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -84,8 +85,11 @@ class Step:
     compared_with: int | None
 
 
-def follow_lesions(looks: list[Look]) -> list[Step]:
-    """Numbers the lesions of scans given oldest first. A later scan never changes an earlier one's result."""
+def follow_lesions(looks: list[Look], *, new_from_ml: float = 0.5) -> list[Step]:
+    """Numbers the lesions of scans given oldest first. A later scan never changes an earlier one's result.
+
+    A lesion that was not there at the baseline is new on the first scan where it has `new_from_ml`.
+    """
     numbers = itertools.count(1)
     steps: list[Step] = []
     latest: dict[int, int] = {}
@@ -103,15 +107,17 @@ def follow_lesions(looks: list[Look]) -> list[Step]:
             elif _revive(lesion, dormant) or any(one.after_operation for one in looks[before + 1 : position + 1]):
                 pass
             elif _covers(looks[before], lesion):
-                lesion.status, lesion.established = "small", False
+                lesion.status, lesion.established, lesion.awaits_measure = "small", False, True
             else:
                 lesion.status = "unmatched"
             lesion.number = lesion.number or next(numbers)
         for lesion in present:
             if look.after_operation:
-                lesion.established = True
-            elif not lesion.established and lesion.finding.enhancing_ml >= NEW_FROM_ML:
+                lesion.established, lesion.awaits_measure = True, False
+            elif not lesion.established and lesion.finding.enhancing_ml >= new_from_ml:
                 lesion.status, lesion.established = "new", True
+            if lesion.established and lesion.awaits_measure and lesion.finding.measurable:
+                lesion.awaits_measure, lesion.newly_measurable = False, True
         lost = [one for one in earlier if one not in linked]
         dormant.extend(lost)
         gone = [_gone(one) for one in lost if _covers(look, one)]
@@ -149,6 +155,7 @@ def _inherit(links: list[tuple[Sighting, Sighting]], numbers: Iterator[int]) -> 
         lesion.status = "merged" if len(parents) > 1 else "split" if split else "followed"
         lesion.previous_ml = None if split else round(sum(old.finding.enhancing_ml for old in parents), 3)
         lesion.established = any(old.established for old in parents)
+        lesion.awaits_measure = all(old.awaits_measure for old in parents)
 
 
 def _revive(lesion: Sighting, dormant: list[Sighting]) -> bool:
@@ -157,6 +164,7 @@ def _revive(lesion: Sighting, dormant: list[Sighting]) -> bool:
     if near:
         old = max(near, key=lesion.overlap)
         lesion.status, lesion.established, lesion.parents = "returned", any(o.established for o in near), [old.number]
+        lesion.awaits_measure = all(one.awaits_measure for one in near)
         if old.status != "gone":
             # The number is given back once. The place stays on record for other pieces that return there.
             lesion.number = old.number
@@ -173,6 +181,7 @@ def _gone(old: Sighting) -> Sighting:
         parents=[old.number],
         previous_ml=old.finding.enhancing_ml,
         established=old.established,
+        awaits_measure=old.awaits_measure,
     )
 
 

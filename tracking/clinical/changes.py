@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from inference.errors import LitError
@@ -45,14 +46,20 @@ def delete_fact(patient: Patient, fact: Fact) -> None:
         fact.delete()
 
 
+def follow_lesions_again(patients: QuerySet[Patient]) -> QuerySet[Patient]:
+    """Queues a refresh for those who have images, and gives them."""
+    scanned = patients.filter(visits__segmentation__isnull=False).distinct()
+    for patient in scanned.select_related("project"):
+        enqueue("refresh", patient=patient, priority=Priority.BULK)
+    return scanned
+
+
 def refresh_many(patient_ids: Collection[int]) -> None:
     """For patients already marked stale. Scores follow at once; lesions, which need images, are left to a worker."""
     started, remaining = timezone.now(), iter(patient_ids)
     while batch := list(islice(remaining, PATIENTS_A_BATCH)):
         rescore_many(batch)
-        scanned = Patient.objects.filter(pk__in=batch, visits__segmentation__isnull=False).distinct()
         with transaction.atomic():
-            for patient in scanned.select_related("project"):
-                enqueue("refresh", patient=patient, priority=Priority.BULK)
+            scanned = follow_lesions_again(Patient.objects.filter(pk__in=batch))
             done = Patient.objects.filter(pk__in=batch, stale_since__lte=started).exclude(pk__in=scanned)
             done.update(stale_since=None)

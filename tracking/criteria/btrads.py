@@ -112,12 +112,15 @@ class _FollowUp:
             return False
         question = "Is there a new enhancing lesion outside the radiation field?"
         result.lacks(scan.new_lesions_unknown)
-        if not scan.new_lesions:
+        lesions = [lesion for lesion in scan.new_lesions if not lesion.seen_before]
+        if not lesions:
             return result.ask(question, False)
         smallest = self.rules.enhancing_smallest_ml
-        counted = [lesion for lesion in scan.new_lesions if lesion.ml is None or lesion.ml >= smallest]
+        counted = [lesion for lesion in lesions if scan.may_reach(lesion, smallest)]
         if not counted:
-            return result.ask(question, False, f"the new lesion is under the {smallest} mL that counts")
+            too_small = f"the new lesion is under the {smallest} mL that counts"
+            result.sentences.append(sentence(too_small))
+            return result.ask(question, False, too_small)
         lesion = max(counted, key=lambda lesion: (bool(lesion.outside_field), lesion.outside_field is None))
         if not result.ask(question, lesion.outside_field is not False, lesion.text):
             result.sentences.append(sentence(f"there is {lesion.text}"))

@@ -26,9 +26,13 @@ class NewLesion(NamedTuple):
     outside_field: bool | None = None
     # Who or what placed it, as a phrase: "the reader".
     placed_by: str = ""
+    # It was new on an earlier scan, and is measurable for the first time on this one.
+    seen_before: bool = False
 
     @property
     def text(self) -> str:
+        if self.seen_before:
+            return "a lesion that was new on an earlier scan and is now measurable"
         size = "" if self.ml is None else f" of {self.ml} mL"
         place = {True: " outside the radiation field", False: " inside the radiation field", None: ""}
         return (
@@ -59,12 +63,17 @@ class Scan(NamedTuple):
     def is_usable(self) -> bool:
         return not self.failed and (self.enhancing_ml is not None or self.flair_ml is not None)
 
+    def may_reach(self, lesion: NewLesion, least_ml: Decimal) -> bool:
+        """A lesion of unknown size is no larger than all of the scan's enhancement."""
+        most_ml = self.enhancing_ml if lesion.ml is None else lesion.ml
+        return most_ml is None or most_ml >= least_ml
+
 
 class Surgery(NamedTuple):
     date: date
     # True for tumour, False for treatment effect only.
     found_tumor: bool | None = None
-    # A table's row tells a fact only to its own scan and later ones.
+    # A table's row tells of a treatment still to come only to its own scan and later ones.
     known_from: Day = ALWAYS
 
 

@@ -40,7 +40,7 @@ def find_outcome(results: Sequence[RanoResult], history: History, rules: RanoRul
 
     death = history.death_date
     last_assessed = max((result.scan.date for result in results if result.category), default=None)
-    last_alive = max(filter(None, [history.last_contact_date, *scan_dates, *operation_dates]), default=None)
+    last_alive = max(filter(None, [history.last_contact_date, *scan_dates]), default=None)
     return Outcome(
         origin_date=origin,
         best_response=next((response for response in BEST_FIRST if response in responses), ""),

@@ -51,6 +51,7 @@ class _Period:
         # The course after which progression is no longer in doubt.
         self.progressed_after: object = None
         self.partial, self.complete = Response("PR"), Response("CR")
+        self.today: list[tuple[Scan, bool]] = []
         self._rebase(first.scan)
 
     def _follows_radiotherapy(self, setting: Setting) -> bool:
@@ -61,6 +62,7 @@ class _Period:
         self.baseline = scan
         self.nadirs: dict[Compartment, Scan] = {}
         self.restarted = False
+        self.watches_new_lesion = False
         self.least_product: Decimal | None = None
         self.since_preliminary.clear()
         self._remember(scan)
@@ -78,11 +80,25 @@ class _Period:
         if self.preliminary:
             self.since_preliminary.append(scan)
 
+    def _close_day(self) -> None:
+        """A scan becomes a baseline or a nadir only for later days: two studies of one day differ by method alone."""
+        for scan, is_baseline in self.today:
+            if is_baseline:
+                self.awaits_new_baseline = False
+                self._rebase(scan)
+            else:
+                self._remember(scan)
+        self.today.clear()
+
     def assess(self, result: RanoResult, setting: Setting) -> None:
         scan = setting.scan
+        if self.today and self.today[0][0].date < scan.date:
+            self._close_day()
         confirmation = self._settle_by_growth(scan)
         new_baseline = self.awaits_new_baseline and self._follows_radiotherapy(setting)
-        lesion = counted_lesion(scan, self.rules)
+        lesion = counted_lesion(scan, self.rules, watching=self.watches_new_lesion)
+        if scan.new_lesions and not lesion and not scan.new_lesions[0].seen_before:
+            self.watches_new_lesion = True
         # A new baseline does not hide progression that radiotherapy cannot explain.
         if new_baseline and not confirmation and not (lesion and lesion.outside_field):
             because = f"the first scan after radiotherapy ({setting.radiotherapy.text})"
@@ -91,15 +107,13 @@ class _Period:
             result.decide("baseline", because)
             if lesion:
                 result.sentences.append(sentence(f"it includes {lesion.text}"))
+                if lesion.outside_field is None:
+                    result.lacks("the new lesion's place (taken as inside the radiation field)")
         else:
             result.ask("Is this a baseline scan?", False)
             self._follow_up(result, setting, lesion, confirmation)
         self._track_response(result)
-        if new_baseline:
-            self.awaits_new_baseline = False
-            self._rebase(scan)
-        else:
-            self._remember(scan)
+        self.today.append((scan, new_baseline))
 
     def _follow_up(self, result: RanoResult, setting: Setting, lesion: NewLesion | None, confirmation: str) -> None:
         scan, rules = setting.scan, self.rules

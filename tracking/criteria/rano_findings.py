@@ -11,15 +11,17 @@ PRODUCT_PROGRESSION_PERCENT = 25
 PRODUCT_RESPONSE_PERCENT = 50
 
 
-def counted_lesion(scan: Scan, rules: RanoRules) -> NewLesion | None:
-    """The new lesion that counts, one outside the field first."""
+def counted_lesion(scan: Scan, rules: RanoRules, *, watching: bool) -> NewLesion | None:
+    """The new lesion that counts, one outside the field first. `watching`: one since the baseline was too small."""
     counted = []
     for lesion in scan.new_lesions:
-        if rules.new_lesion_must_be_measurable and lesion.measurable is not None:
+        if lesion.seen_before:
+            counts = watching
+        elif rules.new_lesion_must_be_measurable and lesion.measurable is not None:
             counts = lesion.measurable
         else:
             least = MEASURABLE_ML if rules.new_lesion_must_be_measurable else rules.enhancing_smallest_ml
-            counts = lesion.ml is None or lesion.ml >= least
+            counts = scan.may_reach(lesion, least)
         if counts:
             counted.append(lesion)
     return max(counted, key=lambda lesion: bool(lesion.outside_field)) if counted else None

@@ -34,7 +34,13 @@ def _add_facts(patient: Patient, story: Story, operated: datetime.date) -> None:
         return operated + datetime.timedelta(day)
 
     ClinicalProfile.objects.create(
-        patient=patient, diagnosis="glioblastoma", grade=4, idh="wildtype", diagnosis_date=operated, **story.profile
+        patient=patient,
+        diagnosis="glioblastoma",
+        grade=4,
+        idh="wildtype",
+        diagnosis_date=operated,
+        no_medication=True,
+        **story.profile,
     )
     patient.operations.create(date=operated, extent=story.extent, histology="tumor")
     start, end = map(on, RADIOTHERAPY_DAYS)

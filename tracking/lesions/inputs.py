@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tracking.lesions.alignment import current_alignment
+from tracking.models.accounts import Project
 from tracking.models.clinical import Operation, RadiotherapyCourse
 from tracking.models.contours import RadiationField
 from tracking.models.patients import Patient, Visit
+from tracking.scoring.rescore import project_rules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +20,7 @@ class Inputs:
     operation_days: list[datetime.date] = field(default_factory=list)
     radiotherapy_days: list[datetime.date] = field(default_factory=list)
     imported_fields: list[RadiationField] = field(default_factory=list)
+    new_from_ml: float = 0
 
     @classmethod
     def read(cls, patient: Patient) -> "Inputs":
@@ -30,6 +33,8 @@ class Inputs:
             operation_days=[operation.date for operation in Operation.objects.filter(patient=patient)],
             radiotherapy_days=[course.first_day for course in RadiotherapyCourse.objects.filter(patient=patient)],
             imported_fields=list(RadiationField.objects.filter(patient=patient)),
+            # Read afresh, as the rules may change while the lesions are being followed.
+            new_from_ml=float(project_rules(Project.objects.get(pk=patient.project_id)).rano.enhancing_smallest_ml),
         )
 
     @cached_property
@@ -38,4 +43,4 @@ class Inputs:
             (one.pk, one.date, one.segmentation_id, getattr(current_alignment(one), "pk", 0)) for one in self.visits
         ]
         facts = (scans, self.operation_days, self.radiotherapy_days, [one.pk for one in self.imported_fields])
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        return hashlib.sha256(repr((facts, self.new_from_ml)).encode()).hexdigest()

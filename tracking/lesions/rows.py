@@ -27,7 +27,8 @@ def lesion_rows(inputs: Inputs) -> tuple[list[VisitLesions], list[Lesion]]:
     visits = [visit for visit in inputs.visits if visit.enhancing_ml is not None]
     courses = course_fields(inputs.radiotherapy_days, inputs.imported_fields, inputs.visits)
     lesions = []
-    for visit, step in zip(visits, follow_lesions(_looks(visits, inputs.operation_days)), strict=True):
+    steps = follow_lesions(_looks(visits, inputs.operation_days), new_from_ml=inputs.new_from_ml)
+    for visit, step in zip(visits, steps, strict=True):
         summary, field = summaries[visit], FieldAtVisit(visit, courses)
         summary.compared_with = None if step.compared_with is None else visits[step.compared_with]
         rows = [_lesion(sighting, summary, field) for sighting in step.sightings]
@@ -101,6 +102,6 @@ def _summarize(summary: VisitLesions, lesions: list[Lesion], step: Step, field: 
     else:
         summary.new_lesion = bool(new)
         summary.new_lesion_ml = max((lesion.volume_ml for lesion in new), default=0.0)
-        summary.new_measurable = any(lesion.measurable for lesion in new)
+        summary.new_measurable = any(sighting.newly_measurable for sighting in step.sightings)
         if field.known:
             summary.new_outside_field_ml = max((one.volume_ml for one in new if one.outside_field), default=0.0)

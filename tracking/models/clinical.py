@@ -52,9 +52,9 @@ class ClinicalProfile(models.Model):
     )
     death_date = models.DateField("date of death", null=True, blank=True, validators=[plausible_year])
     last_contact_date = models.DateField("last known alive", null=True, blank=True, validators=[plausible_year])
-    # Without these, an empty list of courses or drugs means "not entered", and scores that ask are provisional.
+    # Without these, no entry for radiotherapy or for a drug means "not entered", and scores that ask are provisional.
     no_radiotherapy = models.BooleanField("has had no radiotherapy", default=False)
-    no_medication = models.BooleanField("has had no steroid or bevacizumab", default=False)
+    no_medication = models.BooleanField("has had no steroid or bevacizumab but those entered", default=False)
     # The fields whose values an import wrote, and may therefore erase.
     imported = models.JSONField(default=list, editable=False)
     modified_at = models.DateTimeField(auto_now=True)

@@ -38,6 +38,7 @@ class VisitLesions(models.Model):
     # The largest new lesion, and the largest outside the radiation field; 0 where there is none.
     new_lesion_ml = models.FloatField(null=True)
     new_outside_field_ml = models.FloatField(null=True)
+    # Whether a lesion that is new now, or was on an earlier scan, is measurable for the first time.
     new_measurable = models.BooleanField(null=True)
     field_source = models.TextField(blank=True)
     measurable = models.BooleanField(null=True)

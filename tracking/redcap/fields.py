@@ -47,7 +47,7 @@ INSTRUMENTS = (
             "idh": Target("idh", "IDH status"),
             "mgmt": Target("mgmt", "MGMT promoter"),
             "no_radiotherapy": Target("no_radiotherapy", "Has had no radiotherapy"),
-            "no_medication": Target("no_medication", "Has had no steroid or bevacizumab"),
+            "no_medication": Target("no_medication", "Has had no steroid or bevacizumab but those entered"),
             "last_contact_date": Target("last_contact_date", "Date last known alive"),
             "death_date": Target("death_date", "Date of death"),
         },

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from inference.errors import LitError
-from tracking.clinical.changes import changing
+from tracking.clinical.changes import changing, follow_lesions_again
 from tracking.criteria.rules import BTRADS_RULES, RANO_RULES, choose_rules
 from tracking.jobs.queue import enqueue
 from tracking.models.accounts import Project
@@ -16,7 +16,7 @@ from tracking.models.patients import Visit
 from tracking.models.scores import FieldOverrule, ProjectTree
 from tracking.models.signoff import SignOff
 from tracking.scoring.history import load_histories
-from tracking.scoring.rescore import PATIENTS_A_BATCH, rescore_many
+from tracking.scoring.rescore import PATIENTS_A_BATCH, project_rules, rescore_many
 
 RATED = ("CR", "PR", "SD", "PD")
 
@@ -34,7 +34,10 @@ def _rescore_project(project: Project, user: Any) -> Job | None:
 def set_rules(project: Project, *, btrads: str, rano: str, cutoffs: Mapping[str, object], user: Any) -> Job | None:
     if btrads not in BTRADS_RULES or rano not in RANO_RULES:
         raise LitError(f"Choose {' or '.join(BTRADS_RULES)}, and {' or '.join(RANO_RULES)}.")
-    choose_rules(btrads, rano, cutoffs=cutoffs)
+    least_ml = choose_rules(btrads, rano, cutoffs=cutoffs).rano.enhancing_smallest_ml
+    if least_ml != project_rules(project).rano.enhancing_smallest_ml:
+        # This is also the size from which a lesion is new.
+        follow_lesions_again(project.patients.all())
     project.btrads_rules, project.rano_rules = btrads, rano
     project.cutoffs = {name: str(value) for name, value in cutoffs.items()}
     project.save(update_fields=["btrads_rules", "rano_rules", "cutoffs"])

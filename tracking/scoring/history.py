@@ -36,7 +36,7 @@ def load_histories(patient_ids: Collection[int]) -> dict[int, History]:
     """Each scan's key is its visit's id. A visit that still waits for its volumes is left out."""
     visits = _by_patient(Visit.objects.exclude(quality=Quality.PENDING), patient_ids, *VISIT_COLUMNS)
     operations = _by_patient(Operation.objects.all(), patient_ids, "date", "histology")
-    courses = _by_patient(RadiotherapyCourse.objects.all(), patient_ids, "start_date", "end_date")
+    courses = _by_patient(RadiotherapyCourse.objects.all(), patient_ids, "start_date", "end_date", "origin")
     drugs = _by_patient(Medication.objects.all(), patient_ids, "kind", "dose_mg", "start_date", "end_date", "origin")
     examinations = _by_patient(Performance.objects.all(), patient_ids, "date", "clinical_decline", "kps", "ecog")
     profiles = {row.patient_id: row for row in ClinicalProfile.objects.filter(patient__in=patient_ids)}
@@ -44,27 +44,47 @@ def load_histories(patient_ids: Collection[int]) -> dict[int, History]:
     histories = {}
     for patient_id in patient_ids:
         profile, taken = profiles.get(patient_id, blank), drugs[patient_id]
-        scans = [_scan(visit, taken, known=bool(taken) or profile.no_medication) for visit in visits[patient_id]]
+        scans = [_scan(visit, taken, complete=profile.no_medication) for visit in visits[patient_id]]
         unseen_decline = _attach_declines(scans, [row.date for row in examinations[patient_id] if row.clinical_decline])
         alive = [row.date for row in examinations[patient_id] if row.kps != 0 and row.ecog != 5]
+        alive += [row.date for row in operations[patient_id]]
         histories[patient_id] = History(
             scans=tuple(scans),
             operations=tuple(
                 Surgery(row.date, row.histology == "tumor" if row.histology else None) for row in operations[patient_id]
             ),
-            courses=tuple(Course(row.start_date, row.end_date) for row in courses[patient_id]),
+            courses=_courses(courses[patient_id]),
             no_radiotherapy=profile.no_radiotherapy,
             bevacizumab_starts=_bevacizumab_starts(taken),
             idh_mutant=profile.idh == "mutant" if profile.idh else None,
             diagnosis_date=profile.diagnosis_date,
             decline_date=unseen_decline,
             death_date=profile.death_date,
-            last_contact_date=max(filter(None, [profile.last_contact_date, *alive]), default=None),
+            last_contact_date=_last_alive(profile, alive),
         )
     return histories
 
 
-def _scan(visit: Any, drugs: Sequence[Any], *, known: bool) -> Scan:
+def _last_alive(profile: ClinicalProfile, seen: Sequence[date]) -> date | None:
+    """An operation that is only planned does not show that the patient lived to have it."""
+    today = date.today()
+    return max(filter(None, [profile.last_contact_date, *(day for day in seen if day <= today)]), default=None)
+
+
+def _courses(rows: Sequence[Any]) -> tuple[Course, ...]:
+    """The assumed start of a table's second course must not reach back to rows that name the first."""
+    courses = []
+    for index, row in enumerate(sorted(rows, key=lambda row: Course(row.start_date, row.end_date).first_day)):
+        course = Course(row.start_date, row.end_date)
+        if index and not row.start_date and row.origin.startswith(FROM_TABLE):
+            told = date.fromisoformat(row.origin.removeprefix(FROM_TABLE))
+            course = course._replace(known_from=min(told, row.end_date))
+        courses.append(course)
+    return tuple(courses)
+
+
+def _scan(visit: Any, drugs: Sequence[Any], *, complete: bool) -> Scan:
+    entered = {drug.kind for drug in drugs}
     # Lesions of an earlier version of the mask say nothing of this one.
     tracked = visit.segmentation_id is not None and visit.lesion_summary__segmentation_id == visit.segmentation_id
     untold = tracked and visit.lesion_summary__new_lesion is None and visit.lesion_summary__note
@@ -74,8 +94,8 @@ def _scan(visit: Any, drugs: Sequence[Any], *, known: bool) -> Scan:
         flair_ml=exact(visit.flair_ml),
         key=visit.id,
         failed=visit.quality == Quality.FAILED,
-        bevacizumab=_on_bevacizumab(drugs, visit.date) if known else None,
-        steroid_mg=_steroid_mg(drugs, visit.date) if known else None,
+        bevacizumab=_on_bevacizumab(drugs, visit.date) if complete or "bevacizumab" in entered else None,
+        steroid_mg=_steroid_mg(drugs, visit.date) if complete or "steroid" in entered else None,
         new_lesions=_new_lesions(visit, tracked=tracked),
         new_lesions_unknown=f"a search for new lesions ({untold})" if untold else "",
         measurable=visit.lesion_summary__measurable if tracked else None,
@@ -99,6 +119,8 @@ def _new_lesions(visit: Any, *, tracked: bool) -> tuple[NewLesion, ...]:
         outside_ml = exact(visit.lesion_summary__new_outside_field_ml)
     elif visit.segmentation_id is None and visit.new_lesion:
         largest, outside_ml = NewLesion(), None
+    elif tracked and visit.lesion_summary__new_measurable:
+        return (NewLesion(measurable=True, seen_before=True),)
     else:
         return ()
     if visit.field_overrule__outside_field is not None:

@@ -11,7 +11,7 @@ from inference.errors import LitError
 from inference.tables.reader import Table, open_table
 from inference.tables.row import Row
 from inference.tables.vocabulary import IDH
-from tracking.criteria.history import Course, History, NewLesion, Scan, Surgery, exact
+from tracking.criteria.history import LONGEST_COURSE, Course, History, NewLesion, Scan, Surgery, exact
 
 REQUIRED = ("patient", "date", "enhancing_ml", "flair_ml")
 ALIASES = {
@@ -93,24 +93,41 @@ class PatientRows:
             )
         return next(iter(given), None)
 
+    def operations(self) -> dict[date, Surgery]:
+        """By the date of the first row that gives each."""
+        first_rows = {row.surgery_date: row.scan.date for row in reversed(self.in_order()) if row.surgery_date}
+        return {told: Surgery(day, known_from=min(told, day)) for day, told in first_rows.items()}
+
+    def courses(self) -> dict[date, Course]:
+        """By the date of the first row that gives each. A course's start and end may stand on different rows."""
+        courses: dict[date, Course] = {}
+        for row in self.in_order():
+            start, end = row.rt_start_date, row.rt_end_date
+            if start or end:
+                told = next((day for day, old in courses.items() if _is_same_course(old, start, end)), row.scan.date)
+                if old := courses.get(told):
+                    start, end = start or old.start, end or old.end
+                courses[told] = Course(start, end, known_from=min(told, start or end or told))
+        return courses
+
     def history(self) -> History:
-        """A date holds from the row that first gives it, so that a later row never changes an earlier BT-RADS score."""
-        rows = self.in_order()
-        operations: dict[date, Surgery] = {}
-        courses: dict[tuple[date | None, date | None], Course] = {}
-        for row in rows:
-            if row.surgery_date and row.surgery_date not in operations:
-                operations[row.surgery_date] = Surgery(row.surgery_date, known_from=row.scan.date)
-            dates = (row.rt_start_date, row.rt_end_date)
-            if any(dates) and dates not in courses:
-                courses[dates] = Course(*dates, known_from=row.scan.date)
+        """A treatment counts for all later scans, whichever row gives it, and for earlier ones from that row on."""
         idh = self.idh()
         return History(
-            scans=tuple(row.scan for row in rows),
-            operations=tuple(operations.values()),
-            courses=tuple(courses.values()),
+            scans=tuple(row.scan for row in self.in_order()),
+            operations=tuple(self.operations().values()),
+            courses=tuple(self.courses().values()),
             idh_mutant=None if idh is None else idh == "mutant",
         )
+
+
+def _is_same_course(course: Course, start: date | None, end: date | None) -> bool:
+    if (start and start == course.start) or (end and end == course.end):
+        return True
+    if (start and course.start) or (end and course.end):
+        return False
+    first, last = start or course.start, end or course.end
+    return bool(first and last and first <= last <= first + LONGEST_COURSE)
 
 
 def by_patient(rows: Iterable[Row]) -> Iterator[tuple[str, PatientRows]]:

@@ -1,7 +1,7 @@
 """A table of volumes, imported as visits without images."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
@@ -37,44 +37,43 @@ def import_volumes(project: Project, file: Path | IO[bytes], *, apply: bool, exp
     return job.run(patients, expect=expect)
 
 
-def _origin(row: VisitRow, part: str = "") -> str:
-    return f"{FROM_TABLE}{row.scan.date}{part and '#'}{part}"
+def _origin(row_date: date, part: str = "") -> str:
+    return f"{FROM_TABLE}{row_date}{part and '#'}{part}"
 
 
 def _incoming(code: str, patient: PatientRows) -> Incoming:
     rows = patient.in_order()
-    incoming = Incoming(code, min(row.scan.key for row in rows), {"idh": patient.idh()}, visits=rows)
-    incoming.origins = {_origin(row) for row in rows}
-    operations: dict[Any, Values] = {}
-    courses: dict[Any, Values] = {}
-    for row in rows:
-        if row.surgery_date:
-            operations.setdefault(row.surgery_date, {"origin": _origin(row), "date": row.surgery_date})
-        dates = {name: day for name, day in (("start_date", row.rt_start_date), ("end_date", row.rt_end_date)) if day}
-        if dates:
-            # A course's start may be given rows before its end.
-            course: Values = next(
-                (courses[item] for item in dates.items() if item in courses), {"origin": _origin(row)}
-            )
-            course.update(dates)
-            courses.update(dict.fromkeys(dates.items(), course))
-        if row.scan.clinical_decline:
-            incoming.facts[PERFORMANCES].append(
-                {"origin": _origin(row), "date": row.scan.date, "clinical_decline": True}
-            )
-    incoming.facts[OPERATIONS] = list(operations.values())
-    incoming.facts[COURSES] = list({course["origin"]: course for course in courses.values()}.values())
+    # A column of noes leaves no medication entry, and would otherwise read as a column that was never given.
+    both_drugs = all(row.scan.bevacizumab is not None for row in rows) and _gives_steroids(rows)
+    profile = {"idh": patient.idh(), "no_medication": both_drugs}
+    incoming = Incoming(code, min(row.scan.key for row in rows), profile, visits=rows)
+    incoming.origins = {_origin(row.scan.date) for row in rows}
+    incoming.facts[OPERATIONS] = [
+        {"origin": _origin(told), "date": operation.date} for told, operation in sorted(patient.operations().items())
+    ]
+    for told, course in patient.courses().items():
+        dates = {name: day for name, day in (("start_date", course.start), ("end_date", course.end)) if day}
+        incoming.facts[COURSES].append({"origin": _origin(told), **dates})
+    incoming.facts[PERFORMANCES] = [
+        {"origin": _origin(row.scan.date), "date": row.scan.date, "clinical_decline": True}
+        for row in rows
+        if row.scan.clinical_decline
+    ]
     incoming.facts[MEDICATIONS] = list(_medications(rows))
     return incoming
+
+
+def _gives_steroids(rows: list[VisitRow]) -> bool:
+    return any(row.scan.steroid_mg is not None for row in rows)
 
 
 def _medications(rows: list[VisitRow]) -> Iterator[Values]:
     """A table says only what was taken at each scan, so an entry begins on the eve of the first that shows it."""
 
     def entry(run: list[VisitRow], column: str, **values: Any) -> Values:
-        return {"origin": _origin(run[0], column), "start_date": run[0].scan.date - DAY, **values}
+        return {"origin": _origin(run[0].scan.date, column), "start_date": run[0].scan.date - DAY, **values}
 
-    if any(row.scan.steroid_mg is not None for row in rows):
+    if _gives_steroids(rows):
         for dose, run in groupby(rows, lambda row: row.scan.steroid_mg):
             yield entry(list(run), "steroid_mg", kind="steroid", dose_mg=None if dose is None else float(dose))
     # An empty cell between two scans on bevacizumab does not end it.

@@ -59,7 +59,7 @@ def _timing_refusal(visit: Any, visits: list[Any], operation: date | None, profi
     if not operation and (visit.cavity_ml or 0) >= CAVITY_ML:
         return (
             "The segmentation has a resection cavity, so the scan seems to be post-operative. "
-            "If it is not, record the date of the first operation or correct the mask."
+            "If it is not, correct the mask, or record the date of the first operation: a planned date will do."
         )
     return None
 

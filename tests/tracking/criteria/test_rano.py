@@ -4,7 +4,7 @@ import pytest
 
 from tests.tracking.criteria.histories import assessed, day, history, lesion, scan
 from tracking.criteria.assess import assess
-from tracking.criteria.history import Surgery
+from tracking.criteria.history import NewLesion, Surgery
 from tracking.criteria.outcome import Outcome, find_outcome
 from tracking.criteria.rules import Rules
 
@@ -177,3 +177,15 @@ def test_outcome_without_progression():
     assert outcome(scan(80, 10), scan(200, 3), death_date=day(220)) == (day(0), "SD", -70, None, 220, True, 220, True)
     assert outcome(scan(80, 10), scan(120, 15)).best_response == ""
     assert outcome(operations=(), courses=()) == Outcome()
+
+
+def test_a_new_lesion_is_progression_once_it_is_measurable_unless_the_baseline_had_it():
+    small, grown = lesion(0.6, measurable=False), NewLesion(measurable=True, seen_before=True)
+    later = scan(300, 11, lesion=grown)
+    assert labels(scan(100, 10), scan(200, 10, lesion=small), later) == ["SD", "PD"]
+    assert labels(scan(1, 10), scan(100, 10, lesion=small), later) == ["baseline", "SD"]
+
+
+def test_a_baseline_that_takes_in_a_new_lesion_of_unknown_place_is_provisional():
+    second = results(scan(1, 10), scan(100, 10, lesion=lesion()))[1]
+    assert second.label == "baseline" and "new lesion's place" in second.missing[0]

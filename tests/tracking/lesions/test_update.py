@@ -12,7 +12,7 @@ from inference.measure import measure_volumes
 from inference.phantoms.study import draw_study
 from inference.resampling import transform_points
 from inference.result import Check
-from tests.factories import make_patient, make_scanned_visit, make_visit, phantom_result
+from tests.factories import make_patient, make_scanned_visit, make_visit, phantom_result, run_jobs
 from tests.shapes import draw, moved, random_motion
 from tracking.lesions import alignment, rows
 from tracking.lesions.alignment import visit_to_visit
@@ -21,6 +21,8 @@ from tracking.models.lesions import Alignment, VisitLesions
 from tracking.models.patients import Visit
 from tracking.models.scans import Source
 from tracking.patients import delete_visit
+from tracking.scoring.choices import set_rules
+from tracking.scoring.rescore import rescore
 from tracking.series import add_series
 from tracking.storage import save_volume
 from tracking.versions import add_segmentation, store_version
@@ -187,3 +189,18 @@ def test_the_change_map_is_served_and_bad_requests_are_explained(project, two_vi
     assert "not segmented" in get(second, earlier=make_visit(first.patient).pk).json()["detail"]
     assert get(second, structure="bone").status_code == 400
     assert get(second, earlier=make_visit(make_patient(project)).pk).status_code == 404
+
+
+def test_a_lesion_is_new_from_the_projects_own_cutoff_and_progression_once_measurable(patient, admin):
+    thin = (FAR[0], (12, 4, 4), 3)
+    for month, new in ((1, ()), (3, ()), (8, (thin,)), (10, (FAR,))):
+        scan(patient, month, PRIMARY, *new)
+    patient.radiotherapy_courses.create(start_date=on(1), end_date=on(2))
+    track_lesions(patient)
+    rescore(patient)
+    scores = patient.assessments.values_list("btrads", "rano")
+    assert list(scores.all())[2:] == [("4", "SD"), ("2", "PD")]
+
+    set_rules(patient.project, btrads="btrads", rano="rano-2.0", cutoffs={"enhancing_smallest_ml": 1.5}, user=admin)
+    run_jobs()
+    assert [btrads for btrads, _ in scores.all()] == ["0", "2", "2", "4"]

@@ -44,6 +44,14 @@ def test_worked_example_is_stored_with_its_outcome(treated):
     assert (summary.best_response, summary.pfs_days, summary.os_days, summary.os_event) == ("SD", 290, 400, True)
 
 
+def test_a_planned_operation_does_not_lengthen_survival(treated):
+    visits(treated, (1, 10, 50))
+    for planned in (day(300), date.today() + timedelta(30)):
+        Operation.objects.create(patient=treated, date=planned)
+    rescore(treated)
+    assert PatientSummary.objects.get().os_days == 300
+
+
 def test_floats_from_the_database_meet_cutoffs_exactly(treated):
     visits(treated, (200, 4.5, 10), (260, 0.7 * 9, 10))
     assert stored(treated) == ["0", "4"]
@@ -98,11 +106,34 @@ def test_scoring_again_writes_nothing_and_takes_a_fixed_number_of_queries(projec
 )
 def test_medication_decides_between_1a_and_1b(treated, drugs, score):
     visits(treated, (200, 10, 20), (260, 7, 20))
+    ClinicalProfile.objects.create(patient=treated, no_medication=True)
     for kind, dose, start, end in drugs:
         Medication.objects.create(
             patient=treated, kind=kind, dose_mg=dose, start_date=day(start), end_date=end and day(end)
         )
     assert (stored(treated)[1], stored(treated, "btrads_missing")[1]) == (score, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "missing"),
+    [
+        ("chemotherapy", ["bevacizumab use", "the steroid dose"]),
+        ("steroid", ["bevacizumab use"]),
+        ("bevacizumab", ["the steroid dose"]),
+    ],
+)
+def test_one_drug_says_nothing_of_another(treated, kind, missing):
+    visits(treated, (200, 10, 20), (260, 7, 20))
+    Medication.objects.create(patient=treated, kind=kind, dose_mg=4, start_date=day(100))
+    assert stored(treated, "btrads_missing")[1] == missing
+
+
+@pytest.mark.parametrize(
+    ("number", "volumes", "labels"), [(260, (7, 11), ["SD", "SD"]), (100, (5, 10), ["baseline", "baseline"])]
+)
+def test_two_studies_of_one_day_are_not_each_others_nadir(treated, number, volumes, labels):
+    visits(treated, (number - 99, 10, 20), *((number, ml, 20) for ml in volumes))
+    assert stored(treated, "rano")[1:] == labels
 
 
 def test_no_entries_are_unknown_until_someone_says_there_were_none(patient):

@@ -62,9 +62,34 @@ def test_optional_columns(score):
     assert column(rows, "rano") == ["baseline", "SD", "PD", "baseline", "PD"]
 
 
-def test_a_later_rows_dates_do_not_reach_back(score):
+def test_a_later_treatment_does_not_reach_back(score):
     rows = score(f"{HEADER},surgery_date\nA,2024-01-01,5,9,\nA,2024-03-01,9,9,\nA,2024-04-02,1,9,2024-04-01\n")
     assert column(rows, "btrads") == ["0", "4", "0"]
+
+
+@pytest.mark.parametrize("told_on", range(4))
+def test_a_past_treatment_counts_whichever_row_gives_it(score, told_on):
+    visits = ["A,2024-01-02,10,20", "A,2024-04-10,15,20", "A,2024-09-02,1,20", "A,2024-11-01,1,20"]
+    lines = [
+        f"{visit},{'2024-09-01' * (number == max(told_on, 2))},{'2024-03-11' * (number == told_on)}"
+        for number, visit in enumerate(visits)
+    ]
+    rows = score("\n".join([f"{HEADER},surgery_date,rt_end_date", *lines]))
+    assert column(rows, "btrads") == ["0", "3a", "0", "2"]
+    assert column(rows, "rano") == ["baseline", "baseline", "baseline", "SD"]
+
+
+def test_a_courses_start_and_end_may_stand_on_different_rows(score):
+    rows = score(
+        f"{HEADER},rt_start_date,rt_end_date\nA,2024-02-05,10,20,2024-02-01,\nA,2024-06-01,15,20,,2024-02-21\n"
+    )
+    assert rows[1]["btrads"] == "4" and "101 days after radiotherapy ended" in rows[1]["btrads_reason"]
+
+
+def test_a_new_lesion_is_no_larger_than_all_the_enhancement(score):
+    rows = score(f"{HEADER},new_lesion\nA,2024-01-01,0,20,\nA,2024-03-01,0.2,20,yes\nA,2024-05-01,0.6,20,yes\n")
+    assert (column(rows, "btrads"), column(rows, "rano")) == (["0", "2", "4"], ["baseline", "SD", "PD"])
+    assert "new lesion is under the 0.5 mL" in rows[1]["btrads_reason"]
 
 
 def test_a_repeated_row_and_the_tables_own_scores_are_kept(score):

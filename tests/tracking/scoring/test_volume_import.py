@@ -91,3 +91,24 @@ def test_the_page_preselects_a_project_only_when_it_is_certain(project, research
     Membership.objects.create(user=researcher, project=make_project("Other"), role="researcher")
     assert selected not in client.get(reverse("volume-import")).text
     assert selected in client.get(reverse("volume-import"), {"project": project.pk}).text
+
+
+def test_the_recurrence_that_led_to_a_second_course_is_not_put_down_to_it(project):
+    load(
+        project,
+        "patient,date,enhancing_ml,flair_ml,rt_end_date\n"
+        "A,2024-08-01,5,20,2024-03-11\nA,2024-10-01,9,20,2024-03-11\nA,2024-12-01,13,20,2024-11-01\n",
+    )
+    scores = [(row.btrads, row.rano) for row in Assessment.objects.order_by("date")]
+    assert scores[1] == ("4", "PD") and scores[2][0] == "3a"
+
+
+@pytest.mark.parametrize(
+    ("columns", "missing"),
+    [(["steroid_mg"], ["bevacizumab use"]), (["steroid_mg", "bevacizumab"], [])],
+)
+def test_a_drug_without_a_column_stays_unknown(project, columns, missing):
+    none = ",0" * len(columns)
+    header = ",".join(["patient,date,enhancing_ml,flair_ml", *columns])
+    load(project, f"{header}\nA,2024-08-01,10,20{none}\nA,2024-10-01,5,20{none}\n")
+    assert Assessment.objects.get(btrads="1a").btrads_missing == missing
