@@ -11,7 +11,7 @@ from inference.volume import Volume
 
 LOGIT_PER_MM = 1.2
 SHARE_PER_MM, LARGEST_SHARE = 0.043, 0.2
-# The swelling was measured on clear enhancement. A part whose median logit is lower is faint, and loses less or nothing.
+# The swelling was measured on clear enhancement. A part with a lower median logit is faint, and loses less.
 FAINT_TO_CLEAR_LOGITS = (2.0, 4.5)
 
 

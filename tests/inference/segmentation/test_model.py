@@ -24,7 +24,7 @@ def test_the_folded_network_equals_monais(folder, monkeypatch):
 def test_shipped_models_are_small_and_have_cards():
     for folder in (TUMOR_MODEL, BRAIN_MODEL):
         assert (folder / WEIGHTS_FILE).stat().st_size < 20e6
-        assert (folder / "card.md").is_file()
+        assert (folder / "README.md").is_file()
 
 
 def test_a_gpu_out_of_memory_falls_back_to_the_cpu(monkeypatch):
