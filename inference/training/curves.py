@@ -26,7 +26,7 @@ def write_curves(epochs: list[Epoch], folder: Path, *, chart: bool) -> None:
     axes, steps = figure.subplots(), [epoch["step"] for epoch in epochs]
     axes.plot(steps, [epoch["loss"] for epoch in epochs], ".-", label="training loss")
     if epochs[0]["dice"] is not None:
-        axes.plot(steps, [epoch["dice"] for epoch in epochs], ".-", label="validation Dice")
+        axes.plot(steps, [epoch["dice"] or 0 for epoch in epochs], ".-", label="validation Dice")
     axes.set(xlabel="step", ylim=(0, None))
     axes.legend()
     figure.savefig(folder / "curves.png")

@@ -76,7 +76,7 @@ class Run:
         recipe, progress = self.recipe, self.progress
         with tqdm(total=100, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}", disable=None) as bar:
             while not progress.finished(recipe):
-                losses = []
+                losses: list[torch.Tensor] = []
                 while len(losses) < recipe.steps_per_epoch and not progress.finished(recipe):
                     losses.append(self._step(example))
                     bar.update(min(100 * progress.fraction(recipe), 100) - bar.n)
