@@ -43,6 +43,8 @@ class Stack:
     time_series: Frame | None = None
     # Files that may belong to it and give no frame.
     damage: tuple[Damage, ...] = ()
+    # All its files are among those, and its one frame only carries the header.
+    unreadable: bool = False
 
     @property
     def header(self) -> Header:
@@ -122,6 +124,9 @@ def read_dicom(paths: Iterable[Path]) -> list[Stack]:
         problem = own[0].problem if own else _count_problem(series)
         for stack in _stacks(series):
             stacks.append(replace(stack, problem=stack.problem or problem, damage=own))
+    for key, files in damage_by_series.items():
+        if key not in by_series:
+            stacks.extend(_unreadable(files))
     return sorted(stacks, key=lambda stack: (stack.header.series_number or 0, stack.header.series_time))
 
 
@@ -144,6 +149,15 @@ def _lost_slices(frames: list[Frame], damage: list[Damage]) -> list[Damage]:
     """A reformat's series may hold a picture of how it was cut, which has no position and is no slice."""
     types = {frame.header.image_type for frame in frames}
     return [file for file in damage if file.problem == CORRUPT or (file.header and file.header.image_type in types)]
+
+
+def _unreadable(files: list[Damage]) -> Iterator[Stack]:
+    """Stands for a series that gives no slice at all, which would else go unmissed. A screen capture is none."""
+    first, header = files[0], files[0].header
+    if header and (first.problem == CORRUPT or "DERIVED" not in header.image_type):
+        placed = replace(header, orientation=(1, 0, 0, 0, 1, 0), pixel_spacing_mm=(1, 1))
+        frame = Frame(first.path, 0, placed, "", (0, 0, 0), (0, 0, 0), "", None)
+        yield Stack((frame,), first.problem, damage=tuple(files), unreadable=True)
 
 
 def _count_problem(frames: list[Frame]) -> str:

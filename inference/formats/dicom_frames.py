@@ -135,7 +135,8 @@ class _Reader:
         header, options = self._parse(dataset)
         if header.modality in NOT_SCANS or not header.greyscale:
             return
-        if not options:
+        described = dataset.get("PerFrameFunctionalGroupsSequence")
+        if not options or (described is not None and len(described) < options["number_of_frames"]):
             self._add_damage(path, header, CORRUPT)
             return
         syntax = dataset.file_meta.get("TransferSyntaxUID")

@@ -125,7 +125,7 @@ def _ruled_out_by_tags(stack: Stack) -> str:
 
 def _unlikely(stack: Stack) -> str:
     count = len(stack.frames)
-    too_few = f"only {count} slice{'s' * (count > 1)}" if count < MIN_SLICES else ""
+    too_few = f"only {count} slice{'s' * (count > 1)}" if count < MIN_SLICES and not stack.unreadable else ""
     return naming.not_anatomical(stack.description) or too_few
 
 

@@ -6,6 +6,7 @@ import uuid
 from functools import lru_cache
 
 from pydicom import Dataset, FileMetaDataset
+from pydicom.datadict import DicomDictionary, dictionary_VR
 from pydicom.tag import Tag
 
 from inference.formats import naming
@@ -17,13 +18,18 @@ def _tags(keywords: str) -> frozenset[int]:
 
 
 KEYED_UIDS = _tags("StudyInstanceUID SeriesInstanceUID SOPInstanceUID FrameOfReferenceUID DimensionOrganizationUID")
-FREE_TEXT = _tags("SeriesDescription ProtocolName ContrastBolusAgent")
+FREE_TEXT = _tags("SeriesDescription ProtocolName ContrastBolusAgent CodeMeaning MetaboliteMapDescription")
 IDENTITY = _tags("PatientID IssuerOfPatientID PatientName PatientBirthDate")
 # The standard wants these present, if empty.
 EMPTIED = ("PatientBirthDate", "AccessionNumber", "StudyID", "ReferringPhysicianName")
-SEQUENCES = _tags(" ".join(FUNCTIONAL_GROUPS)) | _tags(
+# An enhanced image must describe its acquisition, with dozens of attributes from (0018,9000) on. Text is not taken.
+ACQUISITION = {tag: entry[0] for tag, entry in DicomDictionary.items() if 0x0018_9000 <= tag < 0x0018_9400}
+ACQUISITION_VALUES = {tag for tag, vr in ACQUISITION.items() if vr in ("CS", "DS", "DT", "FD", "FL", "IS", "US")}
+SEQUENCES = {tag for tag, vr in ACQUISITION.items() if vr == "SQ"} | _tags(
     """SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence DimensionOrganizationSequence
-    DimensionIndexSequence"""
+    DimensionIndexSequence FrameAnatomySequence AnatomicRegionSequence ContrastBolusAgentSequence
+    ContrastBolusAdministrationRouteSequence """
+    + " ".join(FUNCTIONAL_GROUPS)
 )
 UNCHANGED = _tags(" ".join(HEADER_KEYWORDS)) - IDENTITY | _tags(
     """SOPClassUID StudyTime AcquisitionTime ContentDate ContentTime InstanceNumber AcquisitionNumber PatientSex
@@ -31,9 +37,13 @@ UNCHANGED = _tags(" ".join(HEADER_KEYWORDS)) - IDENTITY | _tags(
     ScanOptions MRAcquisitionType EchoTrainLength PixelBandwidth ImagePositionPatient SliceLocation Laterality
     PositionReferenceIndicator StackID InStackPositionNumber TemporalPositionIndex TemporalPositionIdentifier
     DimensionIndexValues DimensionIndexPointer FunctionalGroupPointer RescaleType WindowCenter WindowWidth HighBit
-    LossyImageCompression PixelData"""
+    LossyImageCompression PixelData AcquisitionDateTime SoftwareVersions PulseSequenceName PixelPresentation
+    VolumetricProperties VolumeBasedCalculationTechnique BurnedInAnnotation PresentationLUTShape FrameLaterality
+    ReceiveCoilName ReceiveCoilManufacturerName MultiCoilElementName TransmitCoilName TransmitCoilManufacturerName
+    NumberOfAverages PercentSampling PercentPhaseFieldOfView InPlanePhaseEncodingDirection
+    ContrastBolusIngredientConcentration CodeValue CodingSchemeDesignator"""
 )
-ALLOWED = UNCHANGED | SEQUENCES | KEYED_UIDS | FREE_TEXT
+ALLOWED = UNCHANGED | ACQUISITION_VALUES | SEQUENCES | KEYED_UIDS | FREE_TEXT
 IDENTIFYING = (
     "PatientName",
     "PatientID",
@@ -56,6 +66,8 @@ def pseudonymize(dataset: Dataset, *, key: bytes, pseudonym: str) -> None:
     dataset.PatientName = dataset.PatientID = pseudonym
     for keyword in EMPTIED:
         setattr(dataset, keyword, "")
+    if "PerFrameFunctionalGroupsSequence" in dataset:
+        dataset.DeviceSerialNumber, dataset.AcquisitionContextSequence = "removed", []
     dataset.PatientIdentityRemoved = "YES"
     dataset.DeidentificationMethod = "LIT: allow-list of tags, keyed UIDs, true dates"
     if syntax := getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
@@ -94,7 +106,7 @@ def _clean(dataset: Dataset, key: bytes, words: list[str]) -> None:
         elif int(tag) in KEYED_UIDS:
             dataset[tag].value = keyed_uid(str(dataset[tag].value), key)
         elif int(tag) in FREE_TEXT:
-            dataset.add_new(tag, "LO", scrubbed(str(dataset[tag].value or ""), words))
+            dataset.add_new(tag, dictionary_VR(tag), scrubbed(str(dataset[tag].value or ""), words))
         elif int(tag) in SEQUENCES:
             for item in dataset[tag].value:
                 _clean(item, key, words)

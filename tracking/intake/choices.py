@@ -78,6 +78,8 @@ def answer(
         job = upload.job
         fields = {"study": upload.study, "answers": answers, "scans": upload.scans}
         return queue("", project=job.project, patient=job.patient, user=user, source=Upload.Source.CHOICE, **fields).job
+    if (patient or date) and upload.study and not spool.has_files(upload):
+        raise LitError("The study is filed under its patient and date already: discard it, and send it again.")
     with transaction.atomic():
         upload.answers = merged(upload.answers, answers)
         upload.date = date or upload.date

@@ -34,14 +34,19 @@ def gather(received: ReceivedStudy, arrived: list[Scan], folder: Path) -> list[S
     for original in received.originals.all():
         with local_path(original.file) as path, zipfile.ZipFile(path) as archive:
             archive.extractall(folder)
-    lost = {}
+    lost: dict[str, Scan] = {}
     for scan in arrived:
         copied = [_copy(path, received, folder) for path in scan.files]
         if scan.lost_file or not all(copied):
-            lost[stored_uid(project, scan.series_uid)] = scan.problem or CORRUPT
+            lost[stored_uid(project, scan.series_uid)] = scan
     stacks = read_dicom(sorted(folder.glob("*.dcm")))
     scans = study_of(stacks).scans if stacks else []
-    return [_spoilt(scan, lost[scan.series_uid]) if scan.series_uid in lost else scan for scan in scans]
+    # A series of which no file could be copied must still be missed. Its own description may hold a name.
+    for uid in lost.keys() - {scan.series_uid for scan in scans}:
+        scans.append(replace(lost[uid], key=uid[-16:], name="unreadable", series_uid=uid, files=()))
+    return [
+        _spoilt(scan, lost[scan.series_uid].problem or CORRUPT) if scan.series_uid in lost else scan for scan in scans
+    ]
 
 
 def store(received: ReceivedStudy, scans: list[Scan], folder: Path) -> None:
@@ -75,6 +80,8 @@ def _copy(path: Path, received: ReceivedStudy, folder: Path) -> bool:
     try:
         with quietly():
             dataset = read_dataset(path)
+            if "PixelData" not in dataset:
+                return False
             dataset.setdefault("SOPClassUID", MRImageStorage)
             dataset.setdefault("SOPInstanceUID", "1")
             # Some anonymisers give every file one UID. A file that is sent again replaces its earlier copy.

@@ -1,4 +1,4 @@
-"""The spool: the one place where files lie as they came, names and all, until their study has a visit."""
+"""The spool: the one place where files lie as they came, names and all, until LIT has its own copy."""
 
 import os
 import shutil
@@ -57,7 +57,18 @@ def remove(name: str) -> None:
     """By way of a rename, so that a backup finds an upload's folder either whole or gone."""
     if name:
         with scratch() as doomed, suppress(FileNotFoundError):
-            (area("uploads") / name).rename(doomed / name)
+            (area("uploads") / name).rename(doomed / "folder")
+
+
+def remove_files(upload: Upload) -> None:
+    """Leaves the previews, by which the user answers."""
+    if upload.folder:
+        remove(f"{upload.folder}/{FILES}")
+
+
+def has_files(upload: Upload) -> bool:
+    folder = folder_of(upload)
+    return bool(folder and any((folder / part).exists() for part in (NAMED, FILES)))
 
 
 def release(upload: Upload) -> None:

@@ -33,15 +33,15 @@ from tracking.series import add_series, remove_series
 
 
 def prepare_visit(job: Job) -> Visit:
-    """Safe to repeat. The files leave the spool only when the visit has its series."""
+    """Safe to repeat. The files leave the spool only when LIT has stored what it needs of them."""
     upload = job.upload
     folder = spool.folder_of(upload)
     visit: Visit | None
     with spool.scratch() as work:
-        if folder is None:
-            visit = _from_dicom(upload, None, work)
-        elif not folder.exists():
+        if folder and not folder.exists():
             raise LitError("The uploaded files are no longer in the spool: send them again.")
+        if folder is None or not spool.has_files(upload):
+            visit = _from_dicom(upload, None, work)
         elif (folder / spool.NAMED).exists():
             visit = _from_named_files(upload, folder / spool.NAMED)
         else:
@@ -157,8 +157,14 @@ def _from_dicom(upload: Upload, study: Study | None, work: Path) -> Visit:
         others = [row(replace(scan, name=scrubbed(scan.name, words))) for scan in study.scans if not scan.choosable]
     received.answers = merged(received.answers, upload.answers)
     received.save(update_fields=["answers"])
-    choice = select(upload, scans, received.answers, others)
-    volumes = read_choice(choice)
+    try:
+        choice = select(upload, scans, received.answers, others)
+        volumes = read_choice(choice)
+    except LitError:
+        # A failed upload may wait for ever, and needs no file with a name in it once every series is stored.
+        if scans and not any(scan.lost_file for scan in scans):
+            spool.remove_files(upload)
+        raise
     return _fill_visit(received, volumes, _digests(volumes), choice.scans, folder)
 
 

@@ -51,7 +51,7 @@ class Upload(models.Model):
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="upload")
     source = models.CharField(max_length=10, choices=Source)
-    # Its folder in the spool, which holds the files as they came until the study has a visit.
+    # Its folder in the spool, which holds the files as they came until LIT has its own copy.
     folder = models.CharField(max_length=32, blank=True, db_index=True)
     date = models.DateField(null=True, blank=True)
     # What lets an import resume.

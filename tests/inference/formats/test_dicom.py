@@ -1,3 +1,4 @@
+import base64
 import copy
 import random
 
@@ -6,6 +7,7 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pydicom.encaps import encapsulate
 
 from inference.errors import LitError
 from inference.formats import limits
@@ -125,6 +127,20 @@ def to_lossless_jpeg(path):
     original["PixelData"] = pydicom.dcmread(path)["PixelData"]
     original.file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1
     original.save_as(path)
+
+
+def test_high_throughput_jpeg_2000(tmp_path):
+    """No library here encodes it, so this is OpenJPH's codestream of the ramp."""
+    ramp = small_volume((4, 3, 2)).with_array(np.dstack([np.arange(12).reshape(3, 4).T * 97 - 500] * 2))
+    codestream = base64.b64decode(
+        "/0//UQApQAAAAAAEAAAAAwAAAAAAAAAAAAAABAAAAAMAAAAAAAAAAAABjwEB/1AACAACAAAACv9SAAwAAgABAAUEBEAB/1wAEyCIkJCQkJCQ"
+        "kJCQkJCQiIiI/2QAFwABT3BlbkpQSCBWZXIgMC4yNi4zLv+QAAoAAAAAADQAAf+TwAAk/SdzAAAAAMAAEsAAEwCyAYd0AA7+Aod0A"
+        "MAAJgBA4AECdAD/2Q=="
+    )
+    datasets = slices(ramp, PixelData=encapsulate([codestream]))
+    for dataset in datasets:
+        dataset.file_meta.TransferSyntaxUID = uid.HTJ2KLossless
+    assert_same(read(tmp_path, datasets), ramp)
 
 
 def test_files_without_preamble_or_extension_among_strays(tmp_path):

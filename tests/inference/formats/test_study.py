@@ -126,6 +126,14 @@ def test_only_a_spare_series_may_be_damaged(tmp_path, caplog):
         read_study(tmp_path)
 
 
+def test_a_series_without_geometry_is_missed_unless_it_is_a_screen_capture(tmp_path):
+    nowhere = {"ImagePositionPatient": None}
+    capture = ("T1 POST", THICK, nowhere | {"ImageType": ["DERIVED", "SECONDARY"]})
+    assert read_study(write(tmp_path / "a", ("FLAIR", THICK, {}), capture)).keys() == {"flair"}
+    with pytest.raises(LitError, match=r"contrast T1 is unusable.*without a position"):
+        read_study(write(tmp_path / "b", ("FLAIR", THICK, {}), ("T1 POST", THICK, nowhere)))
+
+
 @pytest.mark.parametrize(
     "other", [{"PatientID": "B"}, {"PatientBirthDate": "19500101"}, {"PatientID": "B", "StudyInstanceUID": "1.9"}]
 )

@@ -9,8 +9,13 @@ from django.apps import apps
 from django.core import serializers
 from pydicom import Dataset, uid
 
+from inference.formats.archives import opened
+from inference.formats.dicom_frames import is_dicom, read_dataset
+from inference.formats.pseudonyms import pseudonymize
 from tests.dicom_series import PATIENT, enhanced, save, slices, small_volume, zip_folder
-from tests.factories import make_project
+from tests.factories import make_project, run_jobs
+from tests.radiotherapy_objects import saved, validator_errors
+from tests.sample_data import sample
 from tracking.intake.originals import stored_uid
 from tracking.storage import load_scans
 
@@ -18,9 +23,9 @@ STUDY_UID = "1.2.826.99.773401955286"
 SECRETS = re.compile(rb"testname|773401955286|19610423|ACC5512|St Elsewhere", re.IGNORECASE)
 
 
-def telltale_study(folder, multiframe):
+def telltale_study(folder, multiframe, names=("T1 POST testname", "FLAIR MRN773401955286", "Testname CT")):
     tags = {"StudyInstanceUID": STUDY_UID, "AccessionNumber": "ACC5512", "InstitutionName": "St Elsewhere"}
-    for seed, name in enumerate(["T1 POST testname", "FLAIR MRN773401955286", "Testname CT"]):
+    for seed, name in enumerate(names):
         datasets = slices(small_volume(seed=seed), description=name, Modality="CT" if seed == 2 else "MR", **tags)
         datasets = [enhanced(datasets)] if multiframe else datasets
         for dataset in datasets:
@@ -61,6 +66,28 @@ def test_no_identity_reaches_a_file_a_row_or_the_log(send, project, settings, tm
     assert header.StudyInstanceUID == stored_uid(project, STUDY_UID) != stored_uid(make_project("Other"), STUDY_UID)
     assert header.StudyInstanceUID.is_valid
     assert header.file_meta.MediaStorageSOPInstanceUID == header.SOPInstanceUID
+
+
+def test_a_study_that_fails_once_stored_leaves_no_identity_in_the_spool(api, send, project, settings, tmp_path):
+    job = send(project, archive=telltale_study(tmp_path, False, ["T1 POST", "Testname"]))
+    assert "ambiguous" in job.error
+    left = [path for path in settings.SPOOL_DIR.rglob("*") if path.is_file()]
+    assert ".png" in {path.suffix for path in left}
+    assert not SECRETS.findall(b"".join(bytes(path) + path.read_bytes() for path in left))
+    url = f"/api/v1/jobs/{job.pk}/upload/"
+    assert api.post(url, {"date": "2024-02-02"}).status_code == 400
+    (key,) = [scan["key"] for scan in job.upload.scans if scan["could_be"]]
+    assert api.post(url, {"flair": key}).status_code == 202
+    run_jobs()
+    assert job.patient.visits.get().series.count() == 2
+
+
+def test_an_enhanced_image_stays_as_valid_as_it_was(tmp_path):
+    with opened(sample("dicom/enhanced-multiframe.zip")) as files:
+        (path,) = filter(is_dicom, files.values())
+        dataset, before = read_dataset(path), set(validator_errors(path))
+    pseudonymize(dataset, key=b"key", pseudonym="LIT-1")
+    assert set(validator_errors(saved(tmp_path / "copy.dcm", dataset))) <= before
 
 
 def test_a_clinical_project_keeps_identity(send, project, tmp_path):

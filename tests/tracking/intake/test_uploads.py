@@ -3,6 +3,7 @@ import os
 import zipfile
 
 import numpy as np
+import pydicom
 import pytest
 
 from inference.formats import limits
@@ -96,7 +97,8 @@ def test_a_corrupt_nifti_fails_the_job_and_is_kept(send, patient, niftis, conten
 def test_a_missing_sequence_fails_the_job_and_is_kept(send, patient, niftis, study_zip):
     assert "no FLAIR" in send(patient, date="2024-03-01", t1c=niftis["t1c"]).error
     assert "no FLAIR" in send(patient, archive=study_zip(["t1c"])).error
-    assert len(spooled()) >= 2
+    assert niftis["t1c"].read_bytes() in [path.read_bytes() for path in spooled()]
+    assert Original.objects.count() == 1
     assert not Visit.objects.exists()
 
 
@@ -111,6 +113,18 @@ def test_a_dicom_file_cut_short_fails_until_it_is_sent_whole(send, patient, tmp_
     path.write_bytes(path.read_bytes()[:keep])
     assert "cut short" in send(patient, archive=zip_folder(tmp_path / "in", tmp_path / "cut.zip")).error
     assert seeds(send(patient, archive=whole).visit) == {"t1c": 0, "flair": 1}
+
+
+@pytest.mark.parametrize("share", [0.3, 0.95], ids=["header", "pixels"])
+def test_a_multiframe_file_cut_short_is_missed_and_kept(send, patient, tmp_path, share):
+    path = write_study(tmp_path / "in", PAIR, multiframe=True) / "series1/0000.dcm"
+    dataset = pydicom.dcmread(path)
+    dataset.compress(pydicom.uid.RLELossless)
+    dataset.save_as(path)
+    os.truncate(path, int(share * path.stat().st_size))
+    error = send(patient, archive=zip_folder(tmp_path / "in", tmp_path / "cut.zip")).error
+    assert error.startswith("The contrast T1 is unusable")
+    assert ".zip" in {path.suffix for path in spooled()}
 
 
 def test_a_request_that_cannot_be_a_study_is_refused_at_once(api, intake_only, patient, niftis, monkeypatch):
