@@ -11,11 +11,13 @@ from inference.errors import LitError
 from tracking.access import Permission, can, get_visit
 from tracking.criteria import btrads, rano
 from tracking.models.patients import Visit
+from tracking.reading.cautions import cautions
 from tracking.reading.signing import MAX_REASON_LENGTH, RANO_LABELS, sign
 
 
 class SignForm(forms.Form):
     shown_digest = forms.CharField()
+    shown_outlines = forms.IntegerField(required=False)
     replaces = forms.IntegerField(required=False)
     btrads = forms.CharField(required=False)
     rano = forms.CharField(required=False)
@@ -26,21 +28,20 @@ def sign_off_context(visit: Visit, *, can_sign: bool) -> dict[str, Any]:
     assessment = getattr(visit, "assessment", None)
     sign_offs = list(visit.sign_offs.select_related("signed_by").reverse())
     standing = sign_offs[0] if sign_offs else None
-    checks = visit.segmentation.checks if visit.segmentation else []
+    outdated = standing is not None and standing.is_outdated(assessment)
     return {
         "visit": visit,
         "assessment": assessment,
-        "doubts": [check for check in checks if check["verdict"] != "scored"],
-        "missing": assessment and list(dict.fromkeys([*assessment.btrads_missing, *assessment.rano_missing])),
+        "cautions": cautions(visit, assessment),
         "btrads_meaning": assessment and btrads.MEANINGS.get(assessment.btrads),
         "next_step": assessment and btrads.NEXT_STEPS.get(assessment.btrads),
         "rano_meaning": assessment and rano.MEANINGS.get(assessment.rano_category),
         "sign_off": standing,
-        "outdated": standing is not None and standing.is_outdated(assessment),
+        "outdated": outdated,
         "earlier_sign_offs": sign_offs[1:],
         "can_sign": can_sign,
-        # What the form for overruling starts from.
-        "draft": standing or assessment,
+        # What the form for overruling starts from: never scores that were given for other measurements.
+        "draft": assessment if outdated else standing or assessment,
         "btrads_choices": btrads.MEANINGS.items(),
         "rano_choices": RANO_LABELS,
         "max_reason_length": MAX_REASON_LENGTH,
@@ -51,6 +52,9 @@ def _sign_as_posted(request: HttpRequest, visit: Visit) -> None:
     form = SignForm(request.POST)
     if not form.is_valid():
         raise LitError(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    # A refusal brings the panel up to date, but not the viewer's outlines beside it.
+    if form.cleaned_data.pop("shown_outlines") not in (None, visit.segmentation_id):
+        raise LitError("This visit has a newer segmentation than the one on screen. Reload the page to sign it.")
     sign(visit, request.user, **form.cleaned_data)
 
 

@@ -8,6 +8,7 @@ from tracking.models.lesions import Lesion
 from tracking.models.patients import MEASURED, Patient, Quality, Visit
 from tracking.models.scores import Assessment
 from tracking.models.signoff import SignOff
+from tracking.reading.cautions import models_differ
 from tracking.reading.signing import standing_sign_offs
 from tracking.reading.treatment import treatment_spans
 
@@ -65,8 +66,6 @@ class VisitRow:
     vs_nadir: Change | None
     flair_vs_prior: Change | None
     flair_vs_baseline: Change | None
-    # The visits compared with that another model segmented.
-    other_model: list[Visit]
 
     @property
     def remarks(self) -> list[tuple[str, str]]:
@@ -78,15 +77,11 @@ class VisitRow:
             (self.sign_off and not self.outdated, "Overruled" if self.overruled else "Signed", "good"),
             (self.visit.quality == Quality.FAILED, "Failed checks", "bad"),
             (self.visit.quality == Quality.NEEDS_REVIEW, "Needs review", "warn"),
-            (self.prior in self.other_model, "Model changed", "warn"),
+            (self.prior and models_differ(self.visit, self.prior), "Model changed", "warn"),
             (self.assessment.preoperative, "Pre-operative", "muted"),
             (self.assessment.provisional, "Provisional", "muted"),
         ]
         return [(text, tone) for applies, text, tone in possible if applies]
-
-
-def _model(visit: Visit) -> str:
-    return visit.segmentation.model_sha256 if visit.segmentation else ""
 
 
 def _row(visit: Visit, visits: dict[Any, Visit], sign_off: SignOff | None) -> VisitRow:
@@ -99,7 +94,6 @@ def _row(visit: Visit, visits: dict[Any, Visit], sign_off: SignOff | None) -> Vi
     holding = None if outdated else sign_off
     scores = holding or assessment
     enhancing_ml, flair_ml = (visit.enhancing_ml, visit.flair_ml) if visit.quality in MEASURED else (None, None)
-    compared = [other for other in dict.fromkeys((baseline, nadir, prior)) if other]
     return VisitRow(
         visit=visit,
         assessment=assessment,
@@ -118,7 +112,6 @@ def _row(visit: Visit, visits: dict[Any, Visit], sign_off: SignOff | None) -> Vi
         vs_nadir=change(enhancing_ml, nadir.enhancing_ml) if nadir else None,
         flair_vs_prior=change(flair_ml, prior.flair_ml) if prior else None,
         flair_vs_baseline=change(flair_ml, baseline.flair_ml) if baseline else None,
-        other_model=[other for other in compared if _model(visit) and _model(other) not in ("", _model(visit))],
     )
 
 

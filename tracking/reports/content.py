@@ -13,10 +13,11 @@ from tracking.criteria.change import percent_text
 from tracking.models.clinical import profile_of
 from tracking.models.lesions import Lesion
 from tracking.models.patients import MEASURED, Patient, Visit
-from tracking.models.scores import Assessment
+from tracking.models.scores import Assessment, FieldOverrule
+from tracking.reading.cautions import cautions
 from tracking.reading.timeline import VisitRow, visit_rows
 from tracking.reading.treatment import Span, treatment_spans
-from tracking.templatetags.lit import day
+from tracking.templatetags.lit import day, ml
 
 DISCLAIMER = "Research software, not a medical device. A physician must check these results against the images."
 LESIONS_LISTED = 6
@@ -81,9 +82,6 @@ def build_report(visit: Visit) -> Report:
     if row.assessment is None:
         raise ReportNotReady("This visit has not been assessed yet, so it has no report.")
     treatment = [span for span in treatment_spans(patient) if span.start <= visit.date]
-    missing = dict.fromkeys([*row.assessment.btrads_missing, *row.assessment.rano_missing])
-    checks = visit.segmentation.checks if visit.segmentation else []
-    checked = "Quality of the automatic result" if visit.segmentation and visit.segmentation.author else "Quality"
     return Report(
         row=row,
         history=rows[: place + 1],
@@ -94,20 +92,14 @@ def build_report(visit: Visit) -> Report:
         lesions=_lesions(visit),
         scores=_scores(row, row.assessment),
         next_step=btrads.NEXT_STEPS.get(row.btrads, ""),
-        cautions=[
-            *([f"Provisional. Not known: {'; '.join(missing)}."] if missing else []),
-            *(f"{checked}: {check['message']}" for check in checks if check["verdict"] != "scored"),
-            *(f"Another model segmented the visit of {day(other.date)}." for other in row.other_model),
-        ],
+        cautions=[f"{caution.title}. {caution.text}" for caution in cautions(visit, row.assessment)],
         signature=_signature(row),
         signed=row.sign_off is not None and not row.outdated,
     )
 
 
 def volume_text(volume_ml: float | None) -> str:
-    if volume_ml is None:
-        return "not measured"
-    return f"{volume_ml:.2f} mL" if 0 < volume_ml < 1 else f"{volume_ml:.1f} mL"
+    return "not measured" if volume_ml is None else f"{ml(volume_ml)} mL"
 
 
 def change_text(now_ml: float | None, then_ml: float | None) -> str:
@@ -166,7 +158,8 @@ def _lesions(visit: Visit) -> list[str]:
     if summary is None:
         return ["A new lesion is recorded."] if visit.new_lesion else []
     lesions = sorted(summary.lesions.all(), key=lambda lesion: (not lesion.is_new, -lesion.volume_ml))
-    lines = [_lesion(lesion) for lesion in lesions[:LESIONS_LISTED]]
+    overrule = getattr(visit, "field_overrule", None)
+    lines = [_lesion(lesion, overrule) for lesion in lesions[:LESIONS_LISTED]]
     if rest := lesions[LESIONS_LISTED:]:
         lines.append(f"{len(rest)} more, together {volume_text(sum(lesion.volume_ml for lesion in rest))}.")
     if summary.new_lesion is False:
@@ -176,7 +169,7 @@ def _lesions(visit: Visit) -> list[str]:
     return lines
 
 
-def _lesion(lesion: Lesion) -> str:
+def _lesion(lesion: Lesion, overrule: FieldOverrule | None) -> str:
     name = f"Lesion {lesion.number} ({lesion.get_side_display().lower()})"
     if lesion.status == "gone":
         return f"{name}: no longer seen."
@@ -186,9 +179,15 @@ def _lesion(lesion: Lesion) -> str:
         "" if lesion.measurable else "not measurable",
         "" if lesion.status in ("followed", "baseline") else lesion.get_status_display().lower(),
         change_text(lesion.volume_ml, lesion.previous_ml) if lesion.previous_ml else "",
-        "outside the radiation field" if lesion.is_new and lesion.outside_field else "",
+        _place(lesion, overrule) if lesion.is_new else "",
     ]
     return f"{name}: {', '.join(filter(None, facts))}."
+
+
+def _place(lesion: Lesion, overrule: FieldOverrule | None) -> str:
+    if overrule:
+        return f"placed {'outside' if overrule.outside_field else 'inside'} the radiation field by the reader"
+    return "outside the radiation field" if lesion.outside_field else ""
 
 
 def _scores(row: VisitRow, assessment: Assessment) -> list[Score]:

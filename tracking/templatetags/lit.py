@@ -50,7 +50,9 @@ def manages_a_project(user: Any) -> bool:
 
 @register.filter
 def ml(volume_ml: float | None) -> str:
-    return f"{volume_ml:.1f}" if isinstance(volume_ml, int | float) else UNKNOWN
+    if not isinstance(volume_ml, int | float):
+        return UNKNOWN
+    return f"{volume_ml:.2f}" if 0 < volume_ml < 1 else f"{volume_ml:.1f}"
 
 
 @register.filter

@@ -101,3 +101,8 @@ def test_a_steroid_dose_lasts_until_the_next_and_no_date_is_invented(patient):
         ("Steroid 8 mg", 1, datetime.date(2025, 2, 1), False),
         ("Steroid 4 mg", 2, datetime.date(2025, 3, 1), False),
     ]
+
+
+def test_a_tiny_volume_is_not_shown_as_none(project, physician, client):
+    client.force_login(physician)
+    assert ">0.04</td>" in client.get(f"/patients/{scored_patient(project, 'TINY', [0.04]).pk}/").text

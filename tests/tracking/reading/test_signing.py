@@ -129,3 +129,11 @@ def test_a_refusal_shows_the_new_score_and_keeps_what_was_written(worse, physici
     assert "&lt;b&gt;Perfusion&lt;/b&gt; is low" in response.text
     assert digest(worse) in response.text
     assert not SignOff.objects.exists()
+
+
+def test_overruling_starts_from_todays_scores_once_a_signature_is_outdated(worse, physician, client):
+    sign_as_shown(worse, physician)
+    remeasure(worse, 4.1)
+    client.force_login(physician)
+    panel = client.get(f"/visits/{worse.pk}/sign/").text
+    assert "<option selected>SD</option>" in panel and '<option value="2" selected>' in panel

@@ -6,11 +6,16 @@ from datetime import date
 import pytest
 from django.urls import reverse
 
-from tests.factories import make_patient, make_scanned_visit, make_visit
+from tests.factories import make_patient, make_scanned_visit, make_visit, phantom
 from tracking.models.clinical import Medication, Operation, RadiotherapyCourse
+from tracking.models.lesions import Lesion
+from tracking.models.patients import Visit
+from tracking.models.scans import Segmentation
+from tracking.models.scores import FieldOverrule
 from tracking.reading.signing import MAX_REASON_LENGTH, sign
 from tracking.refresh import mark_stale, refresh_patient
 from tracking.reports.content import DISCLAIMER
+from tracking.versions import add_segmentation
 
 
 @pytest.fixture
@@ -113,6 +118,32 @@ def test_the_pdf_shows_this_visit_beside_the_prior(patient, visit, pdf_of):
     assert content.count(b"/Subtype /Image") == 4
     assert "10 Jan 2025, FLAIR" in text and "1 Jun 2025, contrast T1" in text and DISCLAIMER in text
     assert re.search(r"Lesion 1 \(\w+\): [\d.]+ mL, [\d.]+ x [\d.]+ mm", text)
+
+
+def test_a_doubt_about_the_visit_compared_with_is_in_the_panel_and_the_report(
+    patient, visit, text_of, pdf_of, client, physician
+):
+    doubt = {"name": "fit", "value": 0, "verdict": "needs_review", "message": "The scans do not line up."}
+    Segmentation.objects.update(checks=[doubt])
+    Visit.objects.update(quality="needs_review")
+    later = make_scanned_visit(patient, "2025-06-01", radius_mm=11)
+    refresh_patient(patient)
+    client.force_login(physician)
+    assert "Needs review. The scans do not line up." in text_of(visit)
+    for text in (text_of(later), pdf_of(later)[1], client.get(reverse("sign", args=[later.pk])).text):
+        assert "Compared with 10 Jan 2025, which needs review." in text and doubt["message"] in text
+
+    visit.refresh_from_db()
+    add_segmentation(visit, phantom(9)[1], source="correction", author=physician)
+    assert "needs review" not in text_of(later) and "Doubted before correction. The scans" in text_of(visit)
+
+
+def test_a_new_lesion_lies_where_the_reader_placed_it(patient, visit, text_of):
+    refresh_patient(patient)
+    Lesion.objects.update(status="new", is_new=True, outside_field=True)
+    assert "new, outside the radiation field." in text_of(visit)
+    FieldOverrule.objects.create(visit=visit, outside_field=False)
+    assert "new, placed inside the radiation field by the reader." in text_of(visit)
 
 
 def test_users_text_stays_text_in_any_script(project, physician, pdf_of, client):

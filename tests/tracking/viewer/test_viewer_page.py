@@ -12,6 +12,7 @@ from tests.viewing import colored, drag, middle_of, on_screen, pixels, places, w
 from tracking.models.contours import RadiationField
 from tracking.refresh import refresh_patient
 from tracking.storage import save_volume
+from tracking.versions import add_segmentation
 from tracking.viewer.description import ISODOSE_COLORS
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -146,6 +147,7 @@ def test_five_visits_at_most_and_the_panel_follows_the_one_being_read(page, view
     page.keyboard.press("Enter")
     expect(page.locator("#reading")).to_contain_text("signed by")
     assert [visit.pk for visit in visits if visit.sign_offs.exists()] == [ids[4]]
+    expect(page.get_by_role("link", name="Report")).to_have_count(1)
 
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.keyboard.press("r")
@@ -172,3 +174,16 @@ def test_a_picture_shows_before_the_volumes_and_a_failure_says_so(page, view, vi
     page.unroute("**/layers/scan/**")
     page.keyboard.press("2")
     wait_for_panes(page, 2)
+
+
+def test_trying_twice_does_not_sign_beside_the_outlines_of_an_older_version(page, view, visit):
+    page.allowed_errors.append("422")
+    view(visit, panes=2)
+    add_segmentation(visit, phantom(14)[1], source="correction")
+    for _ in range(2):
+        with page.expect_response("**/sign/") as answer:
+            page.get_by_role("button", name="Accept and sign").click()
+        assert answer.value.status == 422
+        expect(page.locator("#sign-off")).to_contain_text("newer segmentation")
+        page.wait_for_selector(".htmx-settling", state="detached")
+    assert not visit.sign_offs.exists()

@@ -1,0 +1,51 @@
+"""What a physician must know before trusting a visit's scores. The sign-off panel and the report say the same."""
+
+from typing import NamedTuple
+
+from tracking.models.patients import Quality, Visit
+from tracking.models.scans import Source
+from tracking.models.scores import Assessment
+from tracking.templatetags.lit import day
+
+
+class Caution(NamedTuple):
+    title: str
+    text: str
+    tone: str = "warning"
+
+
+def models_differ(visit: Visit, other: Visit) -> bool:
+    models = {each.segmentation.model_sha256 for each in (visit, other) if each.segmentation}
+    return len(models - {""}) > 1
+
+
+def cautions(visit: Visit, assessment: Assessment | None) -> list[Caution]:
+    found = _doubts(visit)
+    if assessment is None:
+        return found
+    compared = [assessment.compared_with_id, assessment.baseline_visit_id, assessment.nadir_visit_id]
+    for other in Visit.objects.filter(pk__in=compared).exclude(pk=visit.pk).select_related("segmentation"):
+        if other.quality == Quality.NEEDS_REVIEW:
+            doubts = " ".join(doubt.text for doubt in _doubts(other))
+            found.append(Caution(f"Compared with {day(other.date)}, which needs review", doubts))
+        if models_differ(visit, other):
+            text = f"Another model segmented {day(other.date)}, so part of the change may be the model’s."
+            found.append(Caution("The model changed", text))
+    if missing := dict.fromkeys([*assessment.btrads_missing, *assessment.rano_missing]):
+        found.append(Caution("Provisional", f"Not known: {'; '.join(missing)}."))
+    return found
+
+
+def _doubts(visit: Visit) -> list[Caution]:
+    if visit.segmentation is None:
+        return []
+    # A correction keeps the checks of the model's version, and may have put right what they found.
+    corrected = visit.segmentation.source != Source.MODEL and visit.quality == Quality.SCORED
+    title = "Doubted before correction" if corrected else "Needs review"
+    return [
+        Caution("Failed check", check["message"], "error")
+        if check["verdict"] == "failed"
+        else Caution(title, check["message"])
+        for check in visit.segmentation.checks
+        if check["verdict"] != "scored"
+    ]
