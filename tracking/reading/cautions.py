@@ -23,7 +23,7 @@ def cautions(visit: Visit, assessment: Assessment | None) -> list[Caution]:
     found = _doubts(visit)
     if assessment is None:
         return found
-    compared = [assessment.compared_with_id, assessment.baseline_visit_id, assessment.nadir_visit_id]
+    compared = filter(None, [assessment.compared_with_id, assessment.baseline_visit_id, assessment.nadir_visit_id])
     for other in Visit.objects.filter(pk__in=compared).exclude(pk=visit.pk).select_related("segmentation"):
         if other.quality == Quality.NEEDS_REVIEW:
             doubts = " ".join(doubt.text for doubt in _doubts(other))
