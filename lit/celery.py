@@ -8,7 +8,7 @@ import warnings
 from typing import Any
 
 from celery import signals
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 
 from tracking.jobs.broker import app, run_periodic, wake
 from tracking.jobs.queue import PERIODIC, load_tasks
@@ -34,7 +34,6 @@ def run_worker(queue: str) -> None:
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     # Celery's warning about root is for workers that unpickle messages. These accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     app.start(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}-{os.getpid()}@%h", *pool, *quiet])
 
 
