@@ -22,6 +22,7 @@ class MemberForm(forms.Form):
     name = forms.CharField(label="User name", max_length=150, help_text="A new name makes a new user.")
     email = forms.EmailField(required=False, help_text="Of a new user, for single sign-on.")
     role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
+    existing = forms.BooleanField(required=False, label="This person already logs in to LIT under this name")
 
 
 class SettingsForm(forms.ModelForm):

@@ -67,11 +67,12 @@ class MemberList(ListAPIView[Membership]):
 
     @extend_schema(responses={201: NewMemberSerializer})
     def post(self, request: Request, project_id: int) -> Response:
-        """Add a member. A new name makes a new user."""
+        """Add a member. A new name makes a new user; another project's user needs `existing`."""
         project = get_project(request, project_id, Permission.MANAGE)
         form = MemberSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        member, password = invite_member(project, form.validated_data["user"]["username"], form.validated_data["role"])
+        given = form.validated_data
+        member, password = invite_member(project, given["user"]["username"], given["role"], existing=given["existing"])
         audit.note(request, project, detail=f"Added {member.user.username} as {member.role}")
         return Response({**MemberSerializer(member).data, "password": password}, status=201)
 

@@ -47,9 +47,18 @@ def add_member(project: Project, user: User, role: str) -> Membership:
     return Membership.objects.update_or_create(project=project, user=user, defaults={"role": role})[0]
 
 
-def invite_member(project: Project, name: str, role: str, email: str = "") -> tuple[Membership, str | None]:
+def invite_member(
+    project: Project, name: str, role: str, email: str = "", *, existing: bool = False
+) -> tuple[Membership, str | None]:
     """Add someone by name. A new user comes with a first password; an existing one's account is not touched."""
     user = find_user(name) or new_user(name, email=email)
+    # Whoever holds a name that happens to be taken must not be let in by an admin who meant someone new.
+    if user.pk and not existing:
+        raise LitError(
+            f"The name {user.username} is taken: choose another, or confirm that you mean that existing user."
+        )
+    if existing and not user.pk:
+        raise LitError(f"There is no user named {name}.")
     with transaction.atomic():
         password = None if user.pk else reset_password(user)
         if project.memberships.filter(user=user).exists():

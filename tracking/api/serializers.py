@@ -28,10 +28,11 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
 
 class MemberSerializer(serializers.ModelSerializer[Membership]):
     user = serializers.CharField(source="user.username", max_length=150)
+    existing = serializers.BooleanField(default=False, write_only=True)
 
     class Meta:
         model = Membership
-        fields = ["id", "user", "role"]
+        fields = ["id", "user", "role", "existing"]
 
 
 class NewMemberSerializer(MemberSerializer):

@@ -23,7 +23,9 @@ def test_an_admin_adds_changes_and_removes_a_member(client, admin, patient):
 def test_adding_another_projects_user_gives_no_hold_on_their_account(client, admin, project, outsider):
     client.force_login(admin)
     form = {"name": outsider.username, "role": "viewer", "email": "mine@example.org"}
-    assert client.post(f"/projects/{project.pk}/", form).context["password"] is None
+    assert "is taken" in client.post(f"/projects/{project.pk}/", form).text
+    assert not project.memberships.filter(user=outsider)
+    assert client.post(f"/projects/{project.pk}/", form | {"existing": "on"}).context["added"].user == outsider
     outsider.refresh_from_db()
     assert outsider.check_password(PASSWORD) and outsider.email == ""
 
