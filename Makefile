@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/lit demo
 
 test: .venv/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -68,7 +68,7 @@ def segment_study(
         channels = np.stack(plan_channels(normalized, brain=inside, plan=network.plan))
     with stage("segment"):
         known = knowable_structures(transforms, outputs=network.plan.outputs)
-        outputs = zip(network.plan.outputs, network.symmetric_logits(channels), strict=True)
+        outputs = zip(network.plan.outputs, network.steady_logits(channels), strict=True)
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
         labels = label_scan(trim_enhancement(logits, slice_mm=float(fixed.spacing_mm.max())), brain=brain)
     with stage("cavity"):

@@ -42,7 +42,10 @@ class FoldedUNet:
             skips.append(features)
         skips.pop()
         for expansion, (first, second) in zip(self.expansions, self.decoder, strict=True):
-            features = torch.cat([functional.conv_transpose3d(features, expansion, stride=2), skips.pop()], dim=1)
-            features = functional.conv3d(features, *first, padding=1).relu_()
+            # The two halves of a concatenation are convolved one by one, which spares its copy and its memory.
+            for_expanded, for_skip = first[0].chunk(2, dim=1)
+            features = functional.conv_transpose3d(features, expansion, stride=2)
+            features = functional.conv3d(features, for_expanded, first[1], padding=1)
+            features = features.add_(functional.conv3d(skips.pop(), for_skip, padding=1)).relu_()
             features = functional.conv3d(features, *second, padding=1).relu_()
         return functional.conv3d(features, *self.head)

@@ -9,10 +9,13 @@ import safetensors.torch
 import torch
 
 from inference.errors import LitError
+from inference.preprocessing.grid import SIDE_MULTIPLE
 from inference.segmentation.device import pick_device, pick_precision
 from inference.segmentation.folded import FoldedUNet
 from inference.segmentation.plan import WEIGHTS_FILE, Plan, load_plan, weights_sha256
+from inference.volume import bounding_box
 
+CONTEXT_VOXELS = 20
 Network = Callable[[torch.Tensor], torch.Tensor]
 
 
@@ -36,9 +39,15 @@ class Model:
         torch.cuda.empty_cache()
         return self._run(channels, torch.device("cpu"))
 
-    def symmetric_logits(self, channels: np.ndarray) -> np.ndarray:
-        """The mean over a scan and its mirror image, which is steadier and treats left and right alike."""
-        return (self.logits(channels) + self.logits(channels[:, ::-1].copy())[:, ::-1]) / 2
+    def steady_logits(self, channels: np.ndarray) -> np.ndarray:
+        """Around whatever it finds, the network looks again at the mirror image, and the two are averaged."""
+        logits = self.logits(channels)
+        found = logits[0] > 0
+        if found.any():
+            box = _whole_blocks(bounding_box(found, margin=CONTEXT_VOXELS))
+            mirrored = self.logits(channels[:, *box][:, ::-1].copy())[:, ::-1]
+            logits[:, *box] = (logits[:, *box] + mirrored) / 2
+        return logits
 
     @torch.inference_mode()
     def _run(self, channels: np.ndarray, device: torch.device) -> np.ndarray:
@@ -66,6 +75,14 @@ class Model:
             return sliding_window_inference(images, self.plan.patch_shape, 1, network, overlap=0.25, mode="gaussian")
 
         return in_windows
+
+
+def _whole_blocks(box: tuple[slice, ...]) -> tuple[slice, ...]:
+    """Widened to sides that the U-Net can halve. The grid's own sides are such, so there is always room."""
+    starts = [max(side.start - (side.start - side.stop) % SIDE_MULTIPLE, 0) for side in box]
+    return tuple(
+        slice(start, side.stop + (start - side.stop) % SIDE_MULTIPLE) for start, side in zip(starts, box, strict=True)
+    )
 
 
 def load_model(folder: Path) -> Model:
