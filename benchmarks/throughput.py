@@ -45,7 +45,6 @@ def run() -> list[Row]:
 def _work_through(studies: list[Study], *, patients: int, workers: int) -> tuple[float, list[float]]:
     """The seconds that a study takes once the workers are up, and the first worker's memory after each study."""
     from tracking.intake.submit import submit_nifti
-
     from tracking.models.accounts import Project
     from tracking.models.jobs import UNFINISHED, Job, Status
     from tracking.patients import create_patient
