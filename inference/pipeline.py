@@ -25,6 +25,9 @@ from inference.segmentation.plan import BRAIN_MODEL, TUMOR_MODEL, Plan
 from inference.segmentation.thick_slices import trim_enhancement
 from inference.volume import Volume
 
+# Memory grows with the cube of this, and a wrong voxel size could otherwise ask for any amount.
+WIDEST_SCAN_MM = 600
+
 
 def segment_study(
     scans: Mapping[Sequence, Volume], *, model: Path | None = None, on_stage: Callable[[Stage], None] | None = None
@@ -114,6 +117,8 @@ def _usable_scans(scans: Mapping[Sequence, Volume], plan: Plan) -> dict[Sequence
     for name, scan in scans.items():
         if scan.array.min() == scan.array.max():
             raise LitError(f"The {SEQUENCE_NAMES[name]} is blank, so the brain mask is empty.")
+        if (width_mm := (scan.spacing_mm * scan.shape).max()) > WIDEST_SCAN_MM:
+            raise LitError(f"The {SEQUENCE_NAMES[name]} is {width_mm:,.0f} mm across, too large for a scan of a head.")
         if name in plan.channels or name == "t1c":
             usable[name] = with_true_zero(scan)
     if "t1c" in scans and "flair" in scans and np.array_equal(scans["t1c"].array, scans["flair"].array):

@@ -96,6 +96,7 @@ def test_a_brain_without_a_tumor_has_no_core():
         (lambda scans: {name: upper_half(scan) for name, scan in scans.items()}, "cover"),
         (lambda scans: {**scans, "flair": upper_half(scans["flair"])}, "FLAIR covers"),
         (lambda scans: {**scans, "flair": noise_like(scans["flair"])}, "could not be aligned"),
+        (lambda scans: {"flair": Volume(scans["flair"].array, np.diag([10.0, 10, 10, 1]))}, "too large"),
         (lambda scans: {"flair": noise_like(scans["flair"])}, "brain mask"),
     ],
 )
