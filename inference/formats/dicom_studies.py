@@ -44,7 +44,8 @@ def dicom_studies(paths: Iterable[Path]) -> list[Study]:
 
 
 def same_person(one: Identity, other: Identity) -> bool:
-    if one.birth_date and other.birth_date and one.birth_date != other.birth_date:
+    details = (one.birth_date, other.birth_date), (one.issuer, other.issuer)
+    if any(first and second and first.casefold() != second.casefold() for first, second in details):
         return False
     return (one.record_number or one.name).casefold() == (other.record_number or other.name).casefold()
 

@@ -13,6 +13,7 @@ from tracking.patients import create_patient
 # What anonymisers leave, and many patients share.
 PLACEHOLDERS = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "removed", "patient"}
 CHOOSE = "choose the patient"
+DETAIL_NAMES = {"birth_hash": "date of birth", "issuer_hash": "issuer of the patient ID"}
 
 
 def identity_hash(project: Project, identity: Identity) -> str:
@@ -25,9 +26,14 @@ def identity_hash(project: Project, identity: Identity) -> str:
     return ""
 
 
-def birth_hash(project: Project, identity: Identity) -> str:
+def detail_hashes(project: Project, identity: Identity) -> dict[str, str]:
+    """What tells apart two people with one patient ID, by its field in ReceivedStudy. Empty where it is not given."""
     known = identity_hash(project, identity)
-    return keyed_hash(project, "birth", known, identity.birth_date) if known and identity.birth_date else ""
+    details = {"birth": identity.birth_date, "issuer": identity.issuer.casefold()}
+    return {
+        f"{name}_hash": keyed_hash(project, name, known, value) if known and value else ""
+        for name, value in details.items()
+    }
 
 
 def patient_for(project: Project, identity: Identity) -> Patient:
@@ -38,7 +44,9 @@ def patient_for(project: Project, identity: Identity) -> Patient:
     with transaction.atomic():
         # Two studies of a new patient, read at once, must make one record.
         Project.objects.select_for_update().get(pk=project.pk)
-        patients = project.patients.filter(received_studies__identity_hash=known).distinct()
+        patients = list(project.patients.filter(received_studies__identity_hash=known).distinct())
+        # Two hospitals can give one ID to two people. Once the user has filed them apart, the details tell which it is.
+        patients = [patient for patient in patients if not _conflict(patient, identity)] or patients
         if len(patients) > 1:
             raise LitError(f"Studies with this patient ID are filed under {len(patients)} patients: {CHOOSE}.")
         patient = (
@@ -49,8 +57,8 @@ def patient_for(project: Project, identity: Identity) -> Patient:
         if patient is None:
             code = project.keep_identity and identity.record_number
             return create_patient(project, code or f"P-{known[:10].upper()}", identity_hash=known)
-    if _born_otherwise(patient, identity):
-        raise LitError(f"The study has the patient ID of {patient.code} but another date of birth: {CHOOSE}.")
+    if detail := _conflict(patient, identity):
+        raise LitError(f"The study has the patient ID of {patient.code} but another {detail}: {CHOOSE}.")
     return patient
 
 
@@ -60,8 +68,8 @@ def doubt_about(patient: Patient, identity: Identity) -> str:
     if not known:
         return ""
     own = set(patient.received_studies.values_list("identity_hash", flat=True)) | {patient.identity_hash}
-    if _born_otherwise(patient, identity):
-        return "The DICOM date of birth differs from that of this patient's other studies: check whose study it is."
+    if detail := _conflict(patient, identity):
+        return f"The DICOM {detail} differs from that of this patient's other studies: check whose study it is."
     if known in own:
         return ""
     if other := ReceivedStudy.objects.filter(identity_hash=known).first():
@@ -71,8 +79,11 @@ def doubt_about(patient: Patient, identity: Identity) -> str:
     return ""
 
 
-def _born_otherwise(patient: Patient, identity: Identity) -> bool:
-    birth = birth_hash(patient.project, identity)
+def _conflict(patient: Patient, identity: Identity) -> str:
+    """The name of a detail in which the study differs from all of the patient's others with this ID."""
     studies = patient.received_studies.filter(identity_hash=identity_hash(patient.project, identity))
-    births = set(studies.exclude(birth_hash="").values_list("birth_hash", flat=True))
-    return bool(birth and births and birth not in births)
+    for field, value in detail_hashes(patient.project, identity).items():
+        earlier = set(studies.values_list(field, flat=True)) - {""}
+        if value and earlier and value not in earlier:
+            return DETAIL_NAMES[field]
+    return ""

@@ -178,7 +178,7 @@ def _receive(upload: Upload, study: Study) -> ReceivedStudy:
         defaults={
             "date": upload.date,
             "identity_hash": people.identity_hash(job.project, identity),
-            "birth_hash": people.birth_hash(job.project, identity),
+            **people.detail_hashes(job.project, identity),
             "doubt": people.doubt_about(patient, identity),
         },
     )[0]

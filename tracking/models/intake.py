@@ -17,6 +17,7 @@ class ReceivedStudy(models.Model):
     # Keyed hashes of what the DICOM files say of the patient.
     identity_hash = models.CharField(max_length=64, blank=True, db_index=True)
     birth_hash = models.CharField(max_length=64, blank=True)
+    issuer_hash = models.CharField(max_length=64, blank=True)
     # For each of the visit's sequences, a digest of its voxels.
     digests = models.JSONField(default=dict)
     # The user's word: for a sequence, a scan's key, or "" for none.

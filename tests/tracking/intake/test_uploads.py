@@ -182,6 +182,19 @@ def test_an_unclear_identity_is_a_question(api, send, project, patient, study_zi
     assert answer(api, job, patient=patient.pk).visit.patient == patient
 
 
+def test_one_id_from_two_hospitals_is_asked_about_once(api, send, project, patient, study_zip):
+    def study(issuer, date):
+        return send(project, archive=study_zip(IssuerOfPatientID=issuer, PatientBirthDate="", StudyDate=date))
+
+    north = study("NORTH", "20240101").patient
+    job = study("SOUTH", "20240201")
+    assert f"patient ID of {north.code} but another issuer" in job.error
+    assert answer(api, job, patient=patient.pk).visit.patient == patient
+    assert study("south", "20240301").patient == patient
+    assert study("NORTH", "20240401").patient == north
+    assert "filed under 2 patients" in study("", "20240501").error
+
+
 def test_a_nifti_archive_without_a_date_asks_for_one(api, send, patient, niftis, tmp_path):
     with zipfile.ZipFile(tmp_path / "study", "w") as archive:
         for path in niftis.values():
