@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from inference.errors import LitError
 from inference.segmentation.plan import PLAN_FILE, TUMOR_MODEL, WEIGHTS_FILE, weights_sha256
@@ -48,9 +49,14 @@ def activate(project: Project, name: str | None, *, user: Any, segment_earlier: 
     SiteModel.objects.filter(project=project, name=name).update(active=True)
     if not segment_earlier:
         return 0
-    visits = Visit.objects.filter(patient__project=project, segmentation__source=Source.MODEL)
-    visits = visits.exclude(segmentation__model_sha256=_active_sha256(project)).select_related("patient")
+    visits = outlined_by_other_models(project).select_related("patient")
     return len([segment_again(visit, user=user, priority=Priority.BULK) for visit in visits])
+
+
+def outlined_by_other_models(project: Project) -> QuerySet[Visit]:
+    """Uncorrected visits from before an activation, or from before a release that ships a new model."""
+    visits = Visit.objects.filter(patient__project=project, segmentation__source=Source.MODEL)
+    return visits.exclude(segmentation__model_sha256=_active_sha256(project))
 
 
 def _active_sha256(project: Project) -> str:

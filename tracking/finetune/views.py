@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 from inference.labels import STRUCTURE_NAMES
 from inference.segmentation.plan import TUMOR_MODEL, load_plan
 from tracking.access import Permission, can, get_project
-from tracking.finetune.active import activate
+from tracking.finetune.active import activate, outlined_by_other_models
 from tracking.finetune.approved import FEWEST_PATIENTS, approved_visits
 from tracking.models.finetune import SiteModel
 
@@ -32,6 +32,7 @@ def models_page(request: HttpRequest, project_id: int) -> HttpResponse:
         "shipped": load_plan(TUMOR_MODEL).name,
         "shipped_is_active": not any(model.active for model in models),
         "approved_patients": approved_visits(project).values("patient").order_by().distinct().count(),
+        "other_model_visits": outlined_by_other_models(project).count(),
         "fewest_patients": FEWEST_PATIENTS,
         "may_activate": can(request.user, project, Permission.MANAGE),
     }

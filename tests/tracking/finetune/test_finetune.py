@@ -34,6 +34,15 @@ def test_too_few_masks_are_refused(project):
         call_command("finetune", project.name)
 
 
+def test_visits_of_an_earlier_shipped_model_can_be_segmented_again(project, admin, client):
+    visit = factories.make_scanned_visit(factories.make_patient(project), DAY)
+    visit.segmentations.update(model_name="earlier", model_sha256="0" * 64)
+    client.force_login(admin)
+    assert "Another model outlined 1 uncorrected visit." in client.get(reverse("models", args=[project.pk])).text
+    page = client.post(reverse("model-activate", args=[project.pk]), {"name": "", "segment_earlier": ""}, follow=True)
+    assert "Earlier visits queued: 1." in page.text
+
+
 def test_fine_tune_compare_activate_and_segment_again(project, physician, admin, api_as, client, capsys, monkeypatch):
     monkeypatch.setattr("tracking.finetune.training.PATCH_SHAPE", (64, 64, 64))
     phantom = phantom_study(spacing_mm=2)
