@@ -13,7 +13,7 @@ from inference.labels import SEQUENCE_NAMES, Sequence
 from inference.measure import knowable_structures, measure_volumes
 from inference.preprocessing.brain import find_brain
 from inference.preprocessing.channels import normalize, plan_channels, with_true_zero
-from inference.preprocessing.grid import network_grid
+from inference.preprocessing.grid import network_grid, on_network_grid
 from inference.registration import register_rigid
 from inference.resampling import resample
 from inference.result import Check, Stage, StudyResult
@@ -44,7 +44,8 @@ def segment_study(
         seconds[name] = round(time.perf_counter() - started, 3)
 
     network = load_model(model or TUMOR_MODEL)
-    scans = _usable_scans(scans, network.plan)
+    plan = network.plan
+    scans = _usable_scans(scans, plan)
     reference: Sequence = "t1c" if "t1c" in scans else "flair"
     fixed = scans[reference]
     with stage("register"):
@@ -62,16 +63,16 @@ def segment_study(
             else:
                 checks += _passing(found)
                 transforms[name] = registration.fixed_to_moving
-        grid = network_grid(brain, network.plan)
+        grid = network_grid(brain, plan)
         inside = resample(brain, onto=grid, nearest=True).array
         normalized = {
-            name: normalize(resample(scans[name], onto=grid, onto_to_volume=matrix).array, brain=inside, sequence=name)
+            name: normalize(on_network_grid(scans[name], grid, grid_to_scan=matrix), brain=inside, sequence=name)
             for name, matrix in transforms.items()
         }
-        channels = np.stack(plan_channels(normalized, brain=inside, plan=network.plan))
+        channels = np.stack(plan_channels(normalized, brain=inside, plan=plan))
     with stage("segment"):
-        known = knowable_structures(transforms, outputs=network.plan.outputs)
-        outputs = zip(network.plan.outputs, network.steady_logits(channels), strict=True)
+        known = knowable_structures(transforms, outputs=plan.outputs)
+        outputs = zip(plan.outputs, network.steady_logits(channels), strict=True)
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
         labels = label_scan(trim_enhancement(logits, slice_mm=float(fixed.spacing_mm.max())), brain=brain)
     with stage("cavity"):
@@ -83,7 +84,7 @@ def segment_study(
         checks += quality.check_protocol({name: scans[name] for name in transforms})
         checks += _passing(quality.check_lesion(labels, logits, scan=fixed, brain=brain))
     with stage("measure"):
-        volumes_ml = measure_volumes(labels, sequences=transforms, outputs=network.plan.outputs)
+        volumes_ml = measure_volumes(labels, sequences=transforms, outputs=plan.outputs)
     return StudyResult(
         reference=reference,
         labels=labels,
@@ -92,7 +93,7 @@ def segment_study(
         volumes_ml=volumes_ml,
         enhancing_ml_by_method=by_method,
         checks=checks,
-        model_name=network.plan.name,
+        model_name=plan.name,
         model_sha256=network.sha256,
         device=network.device.type,
         seconds_by_stage=seconds,

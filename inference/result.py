@@ -8,6 +8,9 @@ import numpy as np
 from inference.labels import Sequence
 from inference.volume import Volume
 
+# Raised by a release whose steps around the network measure otherwise, so that a score across the change says so.
+PIPELINE_REVISION = 2
+
 Stage = Literal["register", "strip", "normalize", "segment", "cavity", "quality", "measure"]
 Verdict = Literal["scored", "needs_review", "failed"]
 
@@ -58,6 +61,7 @@ class StudyResult:
             "reference": self.reference,
             "reference_to_sequence": {name: matrix.tolist() for name, matrix in self.reference_to_sequence.items()},
             "model": {"name": self.model_name, "sha256": self.model_sha256},
+            "pipeline_revision": PIPELINE_REVISION,
             "device": self.device,
             "seconds_by_stage": self.seconds_by_stage,
         }

@@ -11,7 +11,7 @@ from django.db import transaction
 from inference.errors import LitError
 from inference.labels import STRUCTURES, Label
 from inference.measure import measure_volumes
-from inference.result import StudyResult
+from inference.result import PIPELINE_REVISION, StudyResult
 from inference.volume import Volume
 from tracking.models.patients import Quality, Visit
 from tracking.models.scans import Segmentation, Source
@@ -19,7 +19,15 @@ from tracking.refresh import mark_stale, refresh_patient
 from tracking.series import input_checksums
 from tracking.storage import load_volume, save_volume, unique_name
 
-INHERITED = ("brain", "brain_sha256", "reference", "reference_to_sequence", "model_name", "model_sha256")
+INHERITED = (
+    "brain",
+    "brain_sha256",
+    "reference",
+    "reference_to_sequence",
+    "model_name",
+    "model_sha256",
+    "pipeline_revision",
+)
 
 
 class VersionConflict(LitError):
@@ -134,6 +142,7 @@ def measured_by_model(visit: Visit, result: StudyResult) -> dict[str, Any]:
         "reference_to_sequence": {name: matrix.tolist() for name, matrix in result.reference_to_sequence.items()},
         "model_name": result.model_name,
         "model_sha256": result.model_sha256,
+        "pipeline_revision": PIPELINE_REVISION,
         "enhancing_ml_by_method": result.enhancing_ml_by_method,
         "checks": [asdict(check) for check in result.checks],
         "quality": result.verdict,

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 from inference.display import upright
-from inference.resampling import transform_points
+from inference.preprocessing.slices import sharpen_slices
+from inference.resampling import resample, transform_points
 from inference.segmentation.plan import Plan
 from inference.volume import Volume, bounding_box
 
@@ -34,6 +35,11 @@ def cubic_grid(scan: Volume, *, spacing_mm: float) -> Volume:
     affine[:3, :3] = axes * spacing_mm
     affine[:3, 3] = axes @ (along_axes.min(axis=0) - padding // 2 * spacing_mm)
     return Volume(np.zeros(needed + padding, np.uint8), affine)
+
+
+def on_network_grid(scan: Volume, grid: Volume, *, grid_to_scan: np.ndarray | None = None) -> np.ndarray:
+    sharpened = sharpen_slices(scan, spacing_mm=float(grid.spacing_mm.max()))
+    return resample(sharpened, onto=grid, onto_to_volume=grid_to_scan).array
 
 
 def network_grid(brain: Volume, plan: Plan) -> Volume:

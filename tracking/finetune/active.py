@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from inference.errors import LitError
+from inference.result import PIPELINE_REVISION
 from inference.segmentation.plan import PLAN_FILE, TUMOR_MODEL, WEIGHTS_FILE, weights_sha256
 from tracking.models.accounts import Project
 from tracking.models.finetune import SiteModel
@@ -54,9 +55,11 @@ def activate(project: Project, name: str | None, *, user: Any, segment_earlier: 
 
 
 def outlined_by_other_models(project: Project) -> QuerySet[Visit]:
-    """Uncorrected visits from before an activation, or from before a release that ships a new model."""
+    """Uncorrected visits from before an activation, or from before a release with a new model or pipeline."""
     visits = Visit.objects.filter(patient__project=project, segmentation__source=Source.MODEL)
-    return visits.exclude(segmentation__model_sha256=_active_sha256(project))
+    return visits.exclude(
+        segmentation__model_sha256=_active_sha256(project), segmentation__pipeline_revision=PIPELINE_REVISION
+    )
 
 
 def _active_sha256(project: Project) -> str:

@@ -54,6 +54,7 @@ class Segmentation(models.Model):
     quality = models.CharField(max_length=20, choices=Quality)
     model_name = models.CharField(max_length=100, blank=True)
     model_sha256 = models.CharField(max_length=64, blank=True)
+    pipeline_revision = models.PositiveSmallIntegerField(default=1)
     input_sha256 = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -15,8 +15,8 @@ class Caution(NamedTuple):
 
 
 def models_differ(visit: Visit, other: Visit) -> bool:
-    models = {each.segmentation.model_sha256 for each in (visit, other) if each.segmentation}
-    return len(models - {""}) > 1
+    versions = filter(None, (visit.segmentation, other.segmentation))
+    return len({(version.model_sha256, version.pipeline_revision) for version in versions if version.model_sha256}) > 1
 
 
 def cautions(visit: Visit, assessment: Assessment | None) -> list[Caution]:

@@ -18,7 +18,7 @@ FROM_TABLE = "table:"
 REVIEW_WITHIN = timedelta(days=7)
 VISIT_COLUMNS = (
     *("id", "date", "quality", "enhancing_ml", "flair_ml", "new_lesion", "segmentation_id"),
-    *(f"segmentation__{name}" for name in ("model_name", "model_sha256", "source")),
+    *(f"segmentation__{name}" for name in ("model_name", "model_sha256", "pipeline_revision", "source")),
     *(f"lesion_summary__{name}" for name in ("segmentation_id", "new_lesion", "new_lesion_ml", "new_measurable")),
     *(f"lesion_summary__{name}" for name in ("new_outside_field_ml", "measurable", "diameter_product_mm2", "note")),
     "field_overrule__outside_field",
@@ -110,7 +110,8 @@ def _maker(visit: Any) -> str:
         return "an imported table"
     if visit.segmentation__source == "import" or not visit.segmentation__model_sha256:
         return "imported contours"
-    return f"model {visit.segmentation__model_name} ({visit.segmentation__model_sha256[:8]})"
+    model = f"model {visit.segmentation__model_name} ({visit.segmentation__model_sha256[:8]})"
+    return f"{model} in pipeline {visit.segmentation__pipeline_revision}"
 
 
 def _new_lesions(visit: Any, *, tracked: bool) -> tuple[NewLesion, ...]:

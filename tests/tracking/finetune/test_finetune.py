@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from inference.phantoms.study import phantom_study
 from inference.pipeline import segment_study
+from inference.segmentation.plan import TUMOR_MODEL, weights_sha256
 from tests import factories
 from tracking.finetune.approved import approved_visits, choose_held_out
 from tracking.models.patients import Visit
@@ -34,10 +35,13 @@ def test_too_few_masks_are_refused(project):
         call_command("finetune", project.name)
 
 
-def test_visits_of_an_earlier_shipped_model_can_be_segmented_again(project, admin, client):
+@pytest.mark.parametrize("earlier", [{"model_sha256": "0" * 64}, {"pipeline_revision": 1}])
+def test_visits_of_an_earlier_release_can_be_segmented_again(project, admin, client, earlier):
     visit = factories.make_scanned_visit(factories.make_patient(project), DAY)
-    visit.segmentations.update(model_name="earlier", model_sha256="0" * 64)
+    visit.segmentations.update(model_sha256=weights_sha256(TUMOR_MODEL))
     client.force_login(admin)
+    assert "Another model" not in client.get(reverse("models", args=[project.pk])).text
+    visit.segmentations.update(**earlier)
     assert "Another model outlined 1 uncorrected visit." in client.get(reverse("models", args=[project.pk])).text
     page = client.post(reverse("model-activate", args=[project.pk]), {"name": "", "segment_earlier": ""}, follow=True)
     assert "Earlier visits queued: 1." in page.text

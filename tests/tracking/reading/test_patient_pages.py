@@ -62,11 +62,12 @@ def test_another_patients_visit_cannot_be_selected(client, project):
     assert client.get(f"/patients/{first.pk}/", {"visit": second.visits.get().pk}).status_code == 404
 
 
-def test_doubts_and_a_change_of_model_are_shown_with_the_scores(client, patient):
+@pytest.mark.parametrize("change", [{"model_sha256": "1" * 64}, {"pipeline_revision": 1}])
+def test_doubts_and_a_change_of_model_are_shown_with_the_scores(client, patient, change):
     make_scanned_visit(patient, "2025-01-10")
     later = make_scanned_visit(patient, "2025-04-10", radius_mm=11)
     doubt = {"name": "motion", "value": 1, "verdict": "needs_review", "message": "The scans do not line up."}
-    Segmentation.objects.filter(visit=later).update(model_sha256="1" * 64, checks=[doubt])
+    Segmentation.objects.filter(visit=later).update(**change, checks=[doubt])
     refresh_patient(patient)
     page = client.get(f"/patients/{patient.pk}/")
     assert "Another model segmented 10 Jan 2025" in page.text

@@ -170,7 +170,8 @@ def test_tracked_lesions_the_readers_overrule_and_a_change_of_model(treated):
         Segmentation.objects.filter(visit=visit).update(model_name="unet", model_sha256=digit * 64)
     assert stored(treated) == ["0", "2"]
     reason = stored(treated, "btrads_reason")[1]
-    assert "the reader" in reason and "model unet (aaaaaaaa) and these from model unet (bbbbbbbb)" in reason
+    assert "the reader" in reason
+    assert "model unet (aaaaaaaa) in pipeline 2 and these from model unet (bbbbbbbb) in pipeline 2" in reason
 
 
 def test_the_projects_rules_are_used(treated):
