@@ -22,6 +22,7 @@ from inference.segmentation.enhancement import settle_enhancement
 from inference.segmentation.labeling import label_scan
 from inference.segmentation.model import load_model
 from inference.segmentation.plan import BRAIN_MODEL, TUMOR_MODEL, Plan
+from inference.segmentation.strays import drop_strays
 from inference.segmentation.thick_slices import trim_enhancement
 from inference.volume import Volume
 
@@ -74,6 +75,8 @@ def segment_study(
         known = knowable_structures(transforms, outputs=plan.outputs)
         outputs = zip(plan.outputs, network.steady_logits(channels), strict=True)
         logits = {name: grid.with_array(output) for name, output in outputs if name in known}
+        logits, found = drop_strays(logits, brain=inside)
+        checks += found
         labels = label_scan(trim_enhancement(logits, slice_mm=float(fixed.spacing_mm.max())), brain=brain)
     with stage("cavity"):
         by_method: dict[str, float] = {}

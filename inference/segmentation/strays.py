@@ -1,0 +1,55 @@
+"""Parts of the outline that are more often healthy tissue than lesion. The limits come from training cases."""
+
+import numpy as np
+from scipy import ndimage
+
+from inference.result import Check
+from inference.segmentation.labeling import SURE_LOGIT
+from inference.segmentation.quality import NEGLIGIBLE_ML
+from inference.volume import Volume
+
+# A part's certainty is the logit that this much of it reaches.
+PEAK_ML = 0.05
+# Sinuses, cisterns and orbital fat lie at the brain's surface, and pass for a small tumour or cavity.
+SURFACE_MM, SURFACE_LOGIT, LARGEST_SURFACE_ML = 6, 9.0, 10
+# Faint FLAIR spots away from the lesion are mostly age or artefact.
+SPOT_LOGIT, SPOT_SHARE_OF_SUREST = 7.5, 0.6
+REPORTED_ML = 0.3
+
+
+def drop_strays(logits: dict[str, Volume], *, brain: np.ndarray) -> tuple[dict[str, Volume], list[Check]]:
+    """`brain` lies on the logits' grid. A reader is told of any core that is left out, since it may be a new lesion."""
+    if "gtv1" not in logits:
+        return logits, []
+    whole = logits["gtv1"]
+    parts, _ = ndimage.label(whole.array > 0, np.ones((3, 3, 3)))
+    peak_voxels, found = max(round(PEAK_ML / whole.voxel_ml), 1), []
+    for number, tight in enumerate(ndimage.find_objects(parts), start=1):
+        margins = np.ceil(SURFACE_MM / whole.spacing_mm).astype(int)
+        box = tuple(slice(max(side.start - by, 0), side.stop + by) for side, by in zip(tight, margins, strict=True))
+        part = parts[box] == number
+        found.append((box, part, float(np.sort(whole.array[box][part])[-peak_voxels:][0])))
+
+    spot_logit = min(SPOT_LOGIT, SPOT_SHARE_OF_SUREST * max((peak for *_, peak in found), default=0))
+    kept, left_out_ml = whole.array.copy(), 0.0
+    for box, part, peak in found:
+        core = logits["gtv2"].array[box][part] if "gtv2" in logits else np.zeros(1)
+        if (core > 0).any():
+            stray = (
+                peak < SURFACE_LOGIT and whole.ml(part) < LARGEST_SURFACE_ML and _at_surface(part, brain[box], whole)
+            )
+            left_out_ml += whole.ml(core > 0) if stray and peak > SURE_LOGIT["gtv1"] else 0
+        else:
+            stray = peak < spot_logit and whole.ml(part) < NEGLIGIBLE_ML["gtv1"]
+        if stray:
+            kept[box][part] *= -1
+
+    message = (
+        f"At the brain's surface, {left_out_ml:.1f} mL that is more like a vein, fat or fluid than tumour was left out."
+    )
+    check = Check(name="left_out", value=round(left_out_ml, 3), verdict="needs_review", message=message)
+    return logits | {"gtv1": whole.with_array(kept)}, [check] if left_out_ml >= REPORTED_ML else []
+
+
+def _at_surface(part: np.ndarray, brain: np.ndarray, grid: Volume) -> bool:
+    return not brain.all() and np.median(ndimage.distance_transform_edt(brain, grid.spacing_mm)[part]) < SURFACE_MM
