@@ -14,6 +14,7 @@ from inference.measure import knowable_structures, measure_volumes
 from inference.preprocessing.brain import find_brain
 from inference.preprocessing.channels import normalize, plan_channels, with_true_zero
 from inference.preprocessing.grid import network_grid, on_network_grid
+from inference.preprocessing.slices import sharpen_slices
 from inference.registration import register_rigid
 from inference.resampling import resample
 from inference.result import Check, Stage, StudyResult
@@ -81,7 +82,8 @@ def segment_study(
     with stage("cavity"):
         by_method: dict[str, float] = {}
         if "gtv2" in known:
-            by_method, found = settle_enhancement(labels, t1c=fixed, brain=brain, by_network="enhancing" in logits)
+            t1c = sharpen_slices(fixed, spacing_mm=plan.spacing_mm)
+            by_method, found = settle_enhancement(labels, t1c=t1c, brain=brain, by_network="enhancing" in logits)
             checks += found
     with stage("quality"):
         checks += quality.check_protocol({name: scans[name] for name in transforms})

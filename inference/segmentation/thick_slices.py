@@ -9,13 +9,15 @@ from scipy import ndimage
 
 from inference.volume import Volume
 
-# By slice spacing in mm: where an enhancing part's edge lies, as a share of the part's median logit.
+# Only bright enhancement spills over its edge. A part with a lower median logit than this does not swell.
+FAINT_LOGIT = 4.5
+# By slice spacing in mm: where a part's edge lies, as a share of its median logit's excess over that.
 SLICES_MM = (1, 2, 3, 4, 5)
-EDGE_SHARES = (0, 0.035, 0.11, 0.22, 0.34)
+EDGE_SHARES = (0, 0.07, 0.21, 0.42, 0.65)
 
 
 def trim_enhancement(logits: dict[str, Volume], *, slice_mm: float) -> dict[str, Volume]:
-    """Lowers the logits around each enhancing part. A faint part is lowered less, and none loses its surer half."""
+    """Lowers the logits around each enhancing part, so that its least certain voxels fall away."""
     share = np.interp(slice_mm, SLICES_MM, EDGE_SHARES)
     if not share or not {"enhancing", "gtv2", "cavity"} <= logits.keys():
         return logits
@@ -24,7 +26,7 @@ def trim_enhancement(logits: dict[str, Volume], *, slice_mm: float) -> dict[str,
     for number, tight in enumerate(ndimage.find_objects(parts), start=1):
         box = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in tight)
         part = parts[box] == number
-        offset = share * np.median(enhancing[box][part])
+        offset = share * max(np.median(enhancing[box][part]) - FAINT_LOGIT, 0)
         near = ndimage.binary_dilation(part, iterations=2)
         enhancing[box][near & (part | (parts[box] == 0))] -= offset
         # The core's outer edge moves in with the rim.

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from inference.segmentation.thick_slices import trim_enhancement
 from inference.volume import Volume
@@ -18,16 +17,15 @@ def found(logits, name="enhancing"):
 
 
 def test_thicker_slices_lose_more_up_to_a_limit():
-    kept = [found(trim_enhancement(ring(4), slice_mm=mm)) / found(ring(4)) for mm in (0.5, 1, 3, 5, 8)]
+    kept = [found(trim_enhancement(ring(6), slice_mm=mm)) / found(ring(6)) for mm in (0.5, 1, 3, 5, 8)]
     assert 1 == kept[0] == kept[1] > kept[2] > kept[3] == kept[4] > 0.8
 
 
-def test_faint_enhancement_loses_no_larger_a_share_than_clear():
-    faint, clear = (found(trim_enhancement(ring(steepness), slice_mm=5)) for steepness in (0.3, 4))
-    assert faint == pytest.approx(clear, rel=0.01)
+def test_faint_enhancement_is_left_whole():
+    assert found(trim_enhancement(ring(2), slice_mm=5)) == found(ring(2))
 
 
 def test_the_rim_stays_the_cores_outer_edge():
-    trimmed = trim_enhancement(ring(4), slice_mm=5)
-    assert found(trimmed, "gtv2") < found(ring(4), "gtv2")
+    trimmed = trim_enhancement(ring(6), slice_mm=5)
+    assert found(trimmed, "gtv2") < found(ring(6), "gtv2")
     assert np.array_equal(*(trimmed[name].array[RADIUS > 13] > 0 for name in ("gtv2", "enhancing")))
