@@ -3,14 +3,17 @@
 import hashlib
 import shutil
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from django.conf import settings
+from scipy import stats
 
 from inference.evaluation.accuracy import measure_accuracy
-from inference.evaluation.metrics import mean_with_interval
 from inference.labels import SEQUENCES
 from inference.segmentation.plan import REGIONS, TUMOR_MODEL, WEIGHTS_FILE, load_plan
 from inference.training.cohort import LabelledStudy, read_cohort
@@ -76,12 +79,18 @@ def compare(studies: list[LabelledStudy], *, old: Path | None, new: Path) -> lis
     comparison = []
     for structure in REGIONS:
         pairs = [(a, b) for a, b in zip(before, after, strict=True) if a["structure"] == structure]
-        patients = [a["patient"] for a, _ in pairs]
-        gain, low, high = mean_with_interval([b["dice"] - a["dice"] for a, b in pairs], patients=patients)
-        old_dice = sum(a["dice"] for a, _ in pairs) / len(pairs)
-        # One patient gives no interval.
-        interval = [low, high] if len(set(patients)) > 1 else None
-        comparison.append(
-            {"structure": structure, "old": old_dice, "new": old_dice + gain, "gain": gain, "interval": interval}
-        )
+        dice_by_patient: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for a, b in pairs:
+            dice_by_patient[a["patient"]].append((a["dice"], b["dice"]))
+        comparison.append({"structure": structure, **paired_gain(dice_by_patient.values())})
     return comparison
+
+
+def paired_gain(patients: Iterable[list[tuple[float, float]]]) -> dict[str, Any]:
+    """From each patient's old and new Dice. The interval is Student's: a bootstrap of so few is far too narrow."""
+    old, new = np.array([np.mean(visits, axis=0) for visits in patients]).T
+    gains, interval = new - old, None
+    if len(gains) > 1:
+        margin = stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains)
+        interval = [float(gains.mean() - margin), float(gains.mean() + margin)]
+    return {"old": float(old.mean()), "new": float(new.mean()), "gain": float(gains.mean()), "interval": interval}

@@ -29,7 +29,7 @@ def cautions(visit: Visit, assessment: Assessment | None) -> list[Caution]:
             doubts = " ".join(doubt.text for doubt in _doubts(other))
             found.append(Caution(f"Compared with {day(other.date)}, which needs review", doubts))
         if models_differ(visit, other):
-            text = f"Another model segmented {day(other.date)}, so part of the change may be the model’s."
+            text = f"Another model or release segmented {day(other.date)}, so part of the change may be LIT’s."
             found.append(Caution("The model changed", text))
     if missing := dict.fromkeys([*assessment.btrads_missing, *assessment.rano_missing]):
         found.append(Caution("Provisional", f"Not known: {'; '.join(missing)}."))

@@ -9,6 +9,7 @@ from inference.pipeline import segment_study
 from inference.segmentation.plan import TUMOR_MODEL, weights_sha256
 from tests import factories
 from tracking.finetune.approved import approved_visits, choose_held_out
+from tracking.finetune.training import paired_gain
 from tracking.models.patients import Visit
 from tracking.models.scans import Source
 from tracking.series import add_series
@@ -30,6 +31,13 @@ def test_patients_that_the_old_model_learned_from_are_never_held_out():
     assert choose_held_out(range(8), seen_before=range(6)) == {6, 7}
 
 
+def test_two_patients_who_both_gain_do_not_prove_a_gain():
+    result = paired_gain([[(0.80, 0.81), (0.70, 0.73)], [(0.85, 0.91)]])
+    assert (result["old"], result["gain"]) == pytest.approx((0.8, 0.04))
+    assert result["interval"] == pytest.approx([0.04 - 12.706 * 0.02, 0.04 + 12.706 * 0.02], abs=1e-4)
+    assert paired_gain([[(0.8, 0.9)]])["interval"] is None
+
+
 def test_too_few_masks_are_refused(project):
     with pytest.raises(CommandError, match="4 patients or more, and there are 0"):
         call_command("finetune", project.name)
@@ -42,7 +50,10 @@ def test_visits_of_an_earlier_release_can_be_segmented_again(project, admin, cli
     client.force_login(admin)
     assert "Another model" not in client.get(reverse("models", args=[project.pk])).text
     visit.segmentations.update(**earlier)
-    assert "Another model outlined 1 uncorrected visit." in client.get(reverse("models", args=[project.pk])).text
+    assert (
+        "Another model or release outlined 1 uncorrected visit."
+        in client.get(reverse("models", args=[project.pk])).text
+    )
     page = client.post(reverse("model-activate", args=[project.pk]), {"name": "", "segment_earlier": ""}, follow=True)
     assert "Earlier visits queued: 1." in page.text
 

@@ -70,7 +70,7 @@ def test_doubts_and_a_change_of_model_are_shown_with_the_scores(client, patient,
     Segmentation.objects.filter(visit=later).update(**change, checks=[doubt])
     refresh_patient(patient)
     page = client.get(f"/patients/{patient.pk}/")
-    assert "Another model segmented 10 Jan 2025" in page.text
+    assert "Another model or release segmented 10 Jan 2025" in page.text
     assert "Needs review.</b> The scans do not line up." in page.text
     [curve] = page.context["lesion_curves"]
     assert curve["volumes_ml"] == pytest.approx([visit.enhancing_ml for visit in patient.visits.all()], abs=0.01)
