@@ -24,8 +24,8 @@ def drop_strays(logits: dict[str, Volume], *, brain: np.ndarray) -> tuple[dict[s
     whole = logits["gtv1"]
     parts, _ = ndimage.label(whole.array > 0, np.ones((3, 3, 3)))
     peak_voxels, found = max(round(PEAK_ML / whole.voxel_ml), 1), []
+    margins = np.ceil(SURFACE_MM / whole.spacing_mm).astype(int)
     for number, tight in enumerate(ndimage.find_objects(parts), start=1):
-        margins = np.ceil(SURFACE_MM / whole.spacing_mm).astype(int)
         box = tuple(slice(max(side.start - by, 0), side.stop + by) for side, by in zip(tight, margins, strict=True))
         part = parts[box] == number
         found.append((box, part, float(np.sort(whole.array[box][part])[-peak_voxels:][0])))
