@@ -15,6 +15,8 @@ SURFACE_MM, SURFACE_LOGIT, LARGEST_SURFACE_ML = 6, 9.0, 10
 # Faint FLAIR spots away from the lesion are mostly age or artefact.
 SPOT_LOGIT, SPOT_SHARE_OF_SUREST = 7.5, 0.6
 REPORTED_ML = 0.3
+DIRECTIONS = ("left", "right"), ("posterior", "anterior"), ("inferior", "superior")
+OFF_CENTER_MM = 12
 
 
 def drop_strays(logits: dict[str, Volume], *, brain: np.ndarray) -> tuple[dict[str, Volume], list[Check]]:
@@ -31,25 +33,29 @@ def drop_strays(logits: dict[str, Volume], *, brain: np.ndarray) -> tuple[dict[s
         found.append((box, part, float(np.sort(whole.array[box][part])[-peak_voxels:][0])))
 
     spot_logit = min(SPOT_LOGIT, SPOT_SHARE_OF_SUREST * max((peak for *_, peak in found), default=0))
-    kept, left_out_ml = whole.array.copy(), 0.0
+    kept, checks = whole.array.copy(), []
     for box, part, peak in found:
-        core = logits["gtv2"].array[box][part] if "gtv2" in logits else np.zeros(1)
-        if (core > 0).any():
-            stray = (
-                peak < SURFACE_LOGIT and whole.ml(part) < LARGEST_SURFACE_ML and _at_surface(part, brain[box], whole)
+        core_ml = whole.ml(logits["gtv2"].array[box][part] > 0) if "gtv2" in logits else 0
+        logit, largest_ml = (SURFACE_LOGIT, LARGEST_SURFACE_ML) if core_ml else (spot_logit, NEGLIGIBLE_ML["gtv1"])
+        if peak >= logit or whole.ml(part) >= largest_ml or (core_ml and not _at_surface(part, brain[box], whole)):
+            continue
+        kept[box][part] *= -1
+        if core_ml >= REPORTED_ML and peak > SURE_LOGIT["gtv1"]:
+            message = (
+                f"At the brain's surface ({_where(box, whole)}), {core_ml:.1f} mL that is more like a vein, fat or "
+                "fluid than tumour was left out."
             )
-            left_out_ml += whole.ml(core > 0) if stray and peak > SURE_LOGIT["gtv1"] else 0
-        else:
-            stray = peak < spot_logit and whole.ml(part) < NEGLIGIBLE_ML["gtv1"]
-        if stray:
-            kept[box][part] *= -1
-
-    message = (
-        f"At the brain's surface, {left_out_ml:.1f} mL that is more like a vein, fat or fluid than tumour was left out."
-    )
-    check = Check(name="left_out", value=round(left_out_ml, 3), verdict="needs_review", message=message)
-    return logits | {"gtv1": whole.with_array(kept)}, [check] if left_out_ml >= REPORTED_ML else []
+            checks.append(Check(name="left_out", value=round(core_ml, 3), verdict="needs_review", message=message))
+    return logits | {"gtv1": whole.with_array(kept)}, checks
 
 
 def _at_surface(part: np.ndarray, brain: np.ndarray, grid: Volume) -> bool:
     return not brain.all() and np.median(ndimage.distance_transform_edt(brain, grid.spacing_mm)[part]) < SURFACE_MM
+
+
+def _where(box: tuple[slice, ...], grid: Volume) -> str:
+    """As seen from the middle of the grid, which lies around the brain."""
+    voxels = [(side.start + min(side.stop, size) - size) / 2 for side, size in zip(box, grid.shape, strict=True)]
+    offsets_mm = grid.affine[:3, :3] @ voxels
+    words = [pair[int(mm > 0)] for pair, mm in zip(DIRECTIONS, offsets_mm, strict=True) if abs(mm) > OFF_CENTER_MM]
+    return ", ".join(words) or "central"

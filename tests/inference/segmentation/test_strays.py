@@ -21,7 +21,7 @@ def outcome(place, logit, *, core, lesion_logit=15):
 def test_a_doubtful_core_at_the_surface_is_left_out_and_the_reader_is_told():
     kept, (check,) = outcome(SURFACE, 7, core=True)
     assert (kept, check.verdict, check.value) == (False, "needs_review", 0.512)
-    assert "0.5 mL" in check.message
+    assert "(right), 0.5 mL" in check.message
 
 
 @pytest.mark.parametrize(("place", "logit", "core"), [(SURFACE, 12, True), (DEEP, 5, True), (DEEP, 9, False)])
