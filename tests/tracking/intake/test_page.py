@@ -39,8 +39,10 @@ def test_a_folder_goes_up_and_the_question_is_answered(upload_page, tmp_path):
     expect(page.get_by_text("Waiting for a worker")).to_be_visible(timeout=60_000)
     run_jobs()
     expect(page.get_by_role("alert")).to_contain_text('could be "<b>T1</b>"', timeout=60_000)
-    page.wait_for_load_state("networkidle")
-    assert page.locator(".previews img").evaluate_all("all => all.map(image => image.naturalWidth)") == [224, 224]
+    previews = page.locator(".previews img")
+    expect(previews).to_have_count(2)
+    for preview in previews.all():
+        expect(preview).to_have_js_property("naturalWidth", 224, timeout=60_000)
     page.select_option("[name=t1c]", label="3: T1 TSE (axial)")
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible(timeout=60_000)
