@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from inference.result import Check
 from inference.segmentation.labeling import SURE_LOGIT
+from inference.segmentation.parts import connected_parts
 from inference.segmentation.quality import NEGLIGIBLE_ML
 from inference.volume import Volume
 
@@ -24,13 +25,11 @@ def drop_strays(logits: dict[str, Volume], *, brain: np.ndarray) -> tuple[dict[s
     if "gtv1" not in logits:
         return logits, []
     whole = logits["gtv1"]
-    parts, _ = ndimage.label(whole.array > 0, np.ones((3, 3, 3)))
-    peak_voxels, found = max(round(PEAK_ML / whole.voxel_ml), 1), []
-    margins = np.ceil(SURFACE_MM / whole.spacing_mm).astype(int)
-    for number, tight in enumerate(ndimage.find_objects(parts), start=1):
-        box = tuple(slice(max(side.start - by, 0), side.stop + by) for side, by in zip(tight, margins, strict=True))
-        part = parts[box] == number
-        found.append((box, part, float(np.sort(whole.array[box][part])[-peak_voxels:][0])))
+    peak_voxels = max(round(PEAK_ML / whole.voxel_ml), 1)
+    found = [
+        (box, part, float(np.sort(whole.array[box][part])[-peak_voxels:][0]))
+        for box, part in connected_parts(whole.array > 0, margin=np.ceil(SURFACE_MM / whole.spacing_mm).astype(int))
+    ]
 
     spot_logit = min(SPOT_LOGIT, SPOT_SHARE_OF_SUREST * max((peak for *_, peak in found), default=0))
     kept, checks = whole.array.copy(), []

@@ -7,6 +7,7 @@ Partial volume blurs a rim, and the network outlines the blur that sharpening le
 import numpy as np
 from scipy import ndimage
 
+from inference.segmentation.parts import connected_parts
 from inference.volume import Volume
 
 # Only bright enhancement spills over its edge. A part with a lower median logit than this does not swell.
@@ -22,13 +23,11 @@ def trim_enhancement(logits: dict[str, Volume], *, slice_mm: float) -> dict[str,
     if not share or not {"enhancing", "gtv2", "cavity"} <= logits.keys():
         return logits
     enhancing, core = logits["enhancing"].array.copy(), logits["gtv2"].array.copy()
-    parts, _ = ndimage.label(enhancing > 0, np.ones((3, 3, 3)))
-    for number, tight in enumerate(ndimage.find_objects(parts), start=1):
-        box = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in tight)
-        part = parts[box] == number
+    found = enhancing > 0
+    for box, part in connected_parts(found, margin=2):
         offset = share * max(np.median(enhancing[box][part]) - FAINT_LOGIT, 0)
         near = ndimage.binary_dilation(part, iterations=2)
-        enhancing[box][near & (part | (parts[box] == 0))] -= offset
+        enhancing[box][near & (part | ~found[box])] -= offset
         # The core's outer edge moves in with the rim.
         core[box][near & (logits["cavity"].array[box] < 0)] -= offset
     return logits | {"enhancing": logits["enhancing"].with_array(enhancing), "gtv2": logits["gtv2"].with_array(core)}
